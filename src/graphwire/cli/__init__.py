@@ -1,0 +1,17 @@
+"""The `graphwire` command. Each subcommand has its own module, and imports heavy things when it runs."""
+
+import typer
+
+from graphwire.cli.exits import errors_as_one_line
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def _group() -> None:
+    """Turn any LangGraph graph into one small, resumable event stream."""
+
+
+def main() -> None:
+    with errors_as_one_line():
+        app(prog_name="graphwire")

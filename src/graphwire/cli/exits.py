@@ -1,0 +1,33 @@
+"""How a command ends: its exit code, and one line for a failure."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+
+from graphwire.errors import GraphwireError
+
+
+class ExitCode(IntEnum):
+    DONE = 0
+    FAILED = 1
+    NOT_STARTED = 2
+    PAUSED = 3
+    # What a shell reports for SIGINT and SIGPIPE.
+    INTERRUPTED = 130
+    PIPE_CLOSED = 141
+
+
+def say(text: str) -> None:
+    """One line on standard error."""
+    print("graphwire:", *text.split(), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def errors_as_one_line() -> Iterator[None]:
+    """Wraps every command, so a command only has to raise a `GraphwireError` that names the fix."""
+    try:
+        yield
+    except GraphwireError as error:
+        say(str(error))
+        raise SystemExit(ExitCode.NOT_STARTED) from None
