@@ -6,7 +6,6 @@ import importlib
 import importlib.util
 import inspect
 import sys
-import traceback
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ import typer
 from dotenv import load_dotenv
 
 import graphwire
+from graphwire.causes import describe
 from graphwire.cli.policy_flags import PolicyFlags
 from graphwire.errors import GraphwireError, SetupError
 from graphwire.policy import Policy
@@ -182,22 +182,4 @@ def _blaming(target: str) -> Iterator[None]:
     except GraphwireError:
         raise
     except Exception as error:
-        cause = f"{type(error).__name__}{_where(error)}: {str(error).rstrip('. ')}"
-        raise SetupError(f"Cannot load {target}: {cause}.{_advice(error)}") from error
-
-
-def _where(error: Exception) -> str:
-    """The deepest line that is the user's, not a library's. A syntax error's text holds its own place."""
-    libraries = (str(Path(graphwire.__file__).parent), str(Path(inspect.__file__).parent), "<")
-    for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if not frame.filename.startswith(libraries) and "-packages" not in frame.filename:
-            return f" at {Path(frame.filename).name}:{frame.lineno}"
-    return ""
-
-
-def _advice(error: Exception) -> str:
-    if isinstance(error, ModuleNotFoundError):
-        return " Install it in the environment that graphwire runs in."
-    if "api_key" in str(error).lower().replace(" ", "_"):
-        return " Set the key in the environment or in .env."
-    return ""
+        raise SetupError(f"Cannot load {target}: {describe(error)}") from error
