@@ -48,21 +48,21 @@ class Reply:
 
     def pieces(self) -> Iterator[Piece]:
         for word in _WORDS.findall(self.reasoning):
-            yield AIMessageChunk("", additional_kwargs={"reasoning_content": word})
+            yield AIMessageChunk(content="", additional_kwargs={"reasoning_content": word})
         yield from _WORDS.findall(self.text) if isinstance(self.text, str) else self.text
         if self.error:
             yield self.error
         for index, each in enumerate(self.tool_calls):
             args, id = json.dumps(each["args"], ensure_ascii=False), each["id"] or f"call_{uuid.uuid4().hex}"
             head = tool_call_chunk(name=each["name"], id=id, args=args[: len(args) // 2], index=index)
-            yield AIMessageChunk("", tool_call_chunks=[head])
+            yield AIMessageChunk(content="", tool_call_chunks=[head])
             yield AIMessageChunk(
-                "", tool_call_chunks=[tool_call_chunk(args=args[len(args) // 2 :], index=index)]
+                content="", tool_call_chunks=[tool_call_chunk(args=args[len(args) // 2 :], index=index)]
             )
         if self.usage:
             sent, made = self.usage
             usage = UsageMetadata(input_tokens=sent, output_tokens=made, total_tokens=sent + made)
-            yield AIMessageChunk("", usage_metadata=usage)
+            yield AIMessageChunk(content="", usage_metadata=usage)
 
 
 Script = str | Reply | Callable[[list[BaseMessage]], "str | Reply"]
@@ -107,7 +107,7 @@ class ScriptedModel(BaseChatModel):
             else:
                 yield piece
         if silent:
-            yield ChatGenerationChunk(message=AIMessageChunk(""))
+            yield ChatGenerationChunk(message=AIMessageChunk(content=""))
 
     def _stream(
         self, messages: list[BaseMessage], *args: Any, **kwargs: Any

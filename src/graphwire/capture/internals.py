@@ -1,0 +1,143 @@
+"""Everything that leans on LangGraph's and LangChain's private parts. `selfcheck` proves that it holds.
+
+Nothing here has any effect outside a watched run.
+"""
+
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib.metadata import version
+from types import FrameType
+from typing import Any, NamedTuple, Protocol
+
+from langchain_core.runnables.config import var_child_runnable_config
+from langchain_core.tracers.context import register_configure_hook
+from langgraph.pregel import Pregel
+from langgraph.runtime import Runtime
+
+from graphwire.errors import UnsupportedVersion
+
+Graph = Pregel[Any, Any, Any, Any]
+Writer = Callable[[Any], None]
+
+_AGENT_STEPS = ("_execute_model_sync", "_execute_model_async")
+_MODEL_BODIES = ("_generate_with_cache", "_agenerate_with_cache")
+_NODE_RUNNERS = ("run_with_retry", "arun_with_retry")
+
+
+class Watcher(Protocol):
+    def adopt(self, writer: Writer, *, idle: bool) -> Writer: ...
+
+
+_watcher: ContextVar[Any] = ContextVar("graphwire_watcher", default=None)
+
+
+@contextmanager
+def watching(watcher: Watcher) -> Iterator[None]:
+    _install()
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+@functools.cache
+def _install() -> None:
+    # A call that passes its own `callbacks` drops the inherited ones; this hook puts ours back.
+    register_configure_hook(_watcher, inheritable=True)
+    merge = Runtime.merge
+
+    # Every graph run, attached or not, passes its stream writer through here.
+    @functools.wraps(merge)
+    def merge_watched(self: Runtime[Any], other: Runtime[Any]) -> Runtime[Any]:
+        merged = merge(self, other)
+        watcher: Watcher | None = _watcher.get()
+        if watcher is None:
+            return merged
+        # When nobody reads custom parts, the writer is a function that closes over nothing.
+        idle = getattr(merged.stream_writer, "__closure__", ()) is None
+        object.__setattr__(merged, "stream_writer", watcher.adopt(merged.stream_writer, idle=idle))
+        return merged
+
+    Runtime.merge = merge_watched  # type: ignore[method-assign]
+
+
+def unsupported(what: str) -> UnsupportedVersion:
+    versions = ", ".join(f"{name} {version(name)}" for name in ("langgraph", "langchain-core"))
+    return UnsupportedVersion(
+        f"graphwire cannot capture {what} on {versions}. "
+        "Upgrade graphwire, or pin the last release that worked."
+    )
+
+
+def ambient_callbacks() -> Any:
+    """The callback manager of the runnable that the caller is in, if there is one."""
+    config = var_child_runnable_config.get()
+    return config.get("callbacks") if config else None
+
+
+class GraphStart(NamedTuple):
+    graph: Graph
+    attached: bool
+    thread: str
+
+
+def starting_graph() -> GraphStart | None:
+    """In an inline `on_chain_start`: the graph that is starting, if the chain is one."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_globals["__name__"].startswith(("graphwire.capture", "langchain_core.callbacks")):
+        frame = frame.f_back
+    if frame is None or frame.f_code.co_qualname not in ("Pregel.stream", "Pregel.astream"):
+        return None
+    configurable = frame.f_locals["config"]["configurable"]
+    thread = f"{configurable.get('thread_id')}|{configurable.get('checkpoint_ns')}"
+    return GraphStart(frame.f_locals["self"], "__pregel_task_id" in configurable, thread)
+
+
+def _callers() -> Iterator[str]:
+    """The functions on the stack, up to the node that they run in."""
+    frame: FrameType | None = sys._getframe(2)
+    while frame and frame.f_code.co_name not in _NODE_RUNNERS:
+        yield frame.f_code.co_name
+        frame = frame.f_back
+
+
+def in_edge() -> bool:
+    return any(name in ("_route", "_aroute") for name in _callers())
+
+
+def in_agent_step() -> bool:
+    """`create_agent`'s own model call starts under these functions. A middleware's side call does not."""
+    return any(name in _AGENT_STEPS for name in _callers())
+
+
+def in_model() -> bool:
+    """A model that wraps another one reports the same text twice."""
+    return any(name in _MODEL_BODIES for name in _callers())
+
+
+def check_agent_step(model_node: Callable[..., Any]) -> None:
+    if _AGENT_STEPS[0] not in model_node.__code__.co_freevars:
+        raise unsupported(f"the model step of langchain {version('langchain')}'s create_agent")
+
+
+def before_each_interrupt(check: Callable[[int], None]) -> None:
+    """Calls `check` with the position of each `interrupt()` in the current node, before it is answered."""
+    config = var_child_runnable_config.get() or {}
+    scratchpad = config["configurable"]["__pregel_scratchpad"]
+    count = scratchpad.interrupt_counter
+
+    def checked_count() -> int:
+        check(position := int(count()))
+        return position
+
+    object.__setattr__(scratchpad, "interrupt_counter", checked_count)
+
+
+def without_edges(graph: Graph, node: str) -> Graph:
+    """A copy in which an update made as `node` runs none of the app's routing functions."""
+    quiet = graph.nodes[node].copy({"writers": graph.nodes[node].writers[:1]})
+    return graph.copy({"nodes": {**graph.nodes, node: quiet}})

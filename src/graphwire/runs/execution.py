@@ -1,0 +1,170 @@
+"""One run of a graph, from the checks before it to its terminal event. It knows nothing of stores."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.types import Command
+
+from graphwire.capture import checkpoints, inputs
+from graphwire.capture.checkpoints import Steps
+from graphwire.capture.driver import Driver
+from graphwire.capture.handler import Handler
+from graphwire.capture.internals import Graph
+from graphwire.capture.selfcheck import check_capture
+from graphwire.capture.shape import shape_of
+from graphwire.capture.signals import Failure, Signal
+from graphwire.capture.transcript import Transcript
+from graphwire.events import PROTOCOL, Event, Start
+from graphwire.events.values import plain
+from graphwire.policy import Policy
+from graphwire.runs import resuming
+from graphwire.translate.diagnostics import Observer
+from graphwire.translate.memory import Memory
+from graphwire.translate.outbox import Batch
+from graphwire.translate.translator import Translator
+
+__all__ = ["Batch", "Execution", "Observer", "Past", "Request"]
+
+
+@dataclass(frozen=True)
+class Request:
+    input: Any
+    """Whatever the graph takes. A `Command` or `None` continues the open turn.
+    Build a client's answers with `inputs.build_resume`, so that an unknown id is refused."""
+    config: RunnableConfig | None = None
+    context: Any = None
+    message_id: str | None = None
+    replaces: str | None = None
+    """The first run of the turn that this one replaces, with every turn after it."""
+    branch_at: float | None = None
+    """When the replaced run was claimed, by `time.time()`."""
+    raw: bool = False
+    """Also give the observer LangGraph's own stream parts."""
+
+    @property
+    def continues(self) -> bool:
+        return self.input is None or isinstance(self.input, Command)
+
+
+@dataclass(frozen=True)
+class Past:
+    """What the store knows of the thread."""
+
+    run: str
+    completed: bool
+    events: Sequence[Event] = ()
+    """The open turn's, if the request continues it."""
+    notes: Sequence[str] = ()
+
+
+class Execution:
+    def __init__(
+        self,
+        graph: Graph,
+        policy: Policy,
+        request: Request,
+        *,
+        run: str,
+        thread: str,
+        past: Past | None,
+        wake: Callable[[bool], None],
+        observer: Observer | None = None,
+    ) -> None:
+        """`wake(urgent)` says that `drain` has something. It runs under a lock, so it must only signal."""
+        check_capture()
+        self._graph, self._request, self._wake = graph, request, wake
+        self._input = request.input
+        config = request.config or {}
+        self._config: RunnableConfig = {
+            **config,
+            "configurable": {**config.get("configurable", {}), "thread_id": thread},
+        }
+        self._clean_slate = past is not None and past.completed
+        open_turn = past if past and request.continues and not past.completed and past.events else None
+        self._memory = memory = Memory(open_turn.events, open_turn.notes) if open_turn else Memory()
+        typed = None if request.continues else plain(inputs.typed_text(graph, policy, request.input))
+        start = Start(
+            run,
+            thread,
+            PROTOCOL,
+            typed,
+            open_turn.run if open_turn else None,
+            request.message_id,
+            request.replaces,
+        )
+        self._translator = Translator(start, policy, shape_of(graph), memory, observer)
+        # Reentrant, since encoding a value or redacting it runs the app's code, which may report progress.
+        self._lock = threading.RLock()
+        key = inputs.answer_key(graph, policy)
+        self._messages_key = (
+            "messages" if key in (None, "answer") or "messages" in graph.channels else key or ""
+        )
+        transcript = Transcript(key, memory.anchors, continues=request.continues)
+        handler = Handler(self._feed, self._translator.askers, key or "messages")
+        self._driver = Driver(graph, handler, transcript, self._feed, self._messages_key, raw=request.raw)
+
+    def prepare(self) -> None:
+        """Raises a `Refusal`, or queues `start`."""
+        checkpoints.perform(self._prepare())
+
+    async def aprepare(self) -> None:
+        await checkpoints.aperform(self._prepare())
+
+    def run(self) -> None:
+        self._driver.run(self._input, self._config, self._request.context, self._abandon())
+
+    async def arun(self) -> None:
+        await self._driver.arun(self._input, self._config, self._request.context, self._abandon())
+
+    def stop(self, code: str | None = None, message: str = "") -> None:
+        """Safe from any thread. The run ends as cancelled or, given a code, in that error."""
+        self._driver.stop(Failure(code, message) if code else None)
+
+    def drain(self) -> Batch:
+        with self._lock:
+            return self._translator.outbox.drain()
+
+    def _prepare(self) -> Steps[None]:
+        graph, request, config = self._graph, self._request, self._config
+        if request.input is None:
+            resuming.check_retry((yield from checkpoints.read_state(graph, config)), self._memory)
+        elif resuming.is_resume(request.input):
+            state = yield from checkpoints.read_state(graph, config)
+            self._input = resuming.checked_resume(request.input, state, self._memory)
+        elif request.branch_at is not None and (
+            at := (yield from checkpoints.turn_start(graph, config, request.branch_at))
+        ):
+            config["configurable"]["checkpoint_id"] = at
+        with self._lock:
+            try:
+                self._translator.begin()
+            except Exception as error:
+                self._fail(error)
+            self._wake(self._translator.ended)
+
+    def _abandon(self) -> Steps[None]:
+        """A new turn leaves behind whatever the last one had not finished."""
+        branches = "checkpoint_id" in self._config["configurable"]
+        if not (self._request.continues or self._clean_slate or branches):
+            yield from checkpoints.close_tool_calls(
+                self._graph, self._config, self._messages_key, {}, self._input
+            )
+
+    def _feed(self, signal: Signal) -> None:
+        outbox = self._translator.outbox
+        with self._lock:
+            was_empty, was_urgent = not outbox.events, outbox.urgent
+            try:
+                self._translator.feed(signal)
+            except Exception as error:
+                self._fail(error)
+            if outbox.urgent is not was_urgent or (was_empty and outbox.events):
+                self._wake(outbox.urgent)
+
+    def _fail(self, error: Exception) -> None:
+        self._driver.stop(None)
+        if not self._translator.ended:
+            self._translator.abort_on_fault(error)

@@ -1,0 +1,1 @@
+"""Signals in, events out. Synchronous, with no I/O, and shared by both drivers."""

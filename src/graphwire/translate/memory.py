@@ -1,0 +1,74 @@
+"""What a run knows of the earlier runs of its turn: their events, and notes that are stored beside them.
+
+A note holds ids and digests only, so a store never has text that the policy hides.
+"""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import msgspec
+
+from graphwire.events import Event, Paused, Turn, fold
+
+_N = TypeVar("_N", bound="Note")
+
+
+class _Note(msgspec.Struct, array_like=True, frozen=True):
+    pass
+
+
+class TurnNote(_Note, frozen=True, tag="turn"):
+    anchors: list[str]
+
+
+class ChildNote(_Note, frozen=True, tag="child"):
+    """Which of several like-named child graphs had which thread."""
+
+    hint: str
+    task: str
+
+
+class MessageNote(_Note, frozen=True, tag="message"):
+    id: str
+    source: str | None
+    digest: str
+    streamed: bool
+    committed: bool
+    calls_tools: bool
+
+
+class HiddenNote(_Note, frozen=True, tag="hidden"):
+    """A hidden model's text, which must not later pass for an answer."""
+
+    digest: str
+
+
+class AskerNote(_Note, frozen=True, tag="asker"):
+    task: str
+    question: str
+    call: str
+
+
+Note = TurnNote | ChildNote | MessageNote | HiddenNote | AskerNote
+_decoder: msgspec.json.Decoder[Note] = msgspec.json.Decoder(Note)
+
+
+def encode_note(note: Note) -> str:
+    return msgspec.json.encode(note).decode()
+
+
+class Memory:
+    def __init__(self, events: Sequence[Event] = (), notes: Sequence[str] = ()) -> None:
+        self.events = events
+        view = fold(events)
+        self.turn = view.turns[-1] if view.turns else Turn("", "", "done", [], [])
+        self.state = view.state
+        self.paused = bool(events) and isinstance(events[-1], Paused)
+        self._notes = [_decoder.decode(note) for note in notes]
+
+    def notes(self, kind: type[_N]) -> list[_N]:
+        return [note for note in self._notes if isinstance(note, kind)]
+
+    @property
+    def anchors(self) -> list[str] | None:
+        return next((note.anchors for note in self.notes(TurnNote)), None)

@@ -1,0 +1,55 @@
+"""Where a run's events and notes wait to be stored."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from graphwire.events import Event, OpenParts, Reasoning, Token, Tool, merge_text
+from graphwire.events.values import clean_text
+from graphwire.translate.diagnostics import Observer
+from graphwire.translate.memory import Memory, Note, encode_note
+from graphwire.translate.redaction import Redactor
+
+
+class Batch(NamedTuple):
+    events: list[Event]
+    notes: list[str]
+
+
+class Outbox:
+    def __init__(
+        self, memory: Memory, redact: Callable[[str], str] | None, observer: Observer | None
+    ) -> None:
+        self.events: list[Event] = []
+        self.urgent = False
+        self.open = OpenParts(memory.events)
+        self.observer = observer
+        self.redactor = Redactor(redact) if redact else None
+        self._notes: list[str] = []
+        self.direct = redact is None and observer is None
+        """Text may be appended straight to `events`."""
+
+    def emit(self, event: Event) -> None:
+        for each in self.redactor.filter(event) if self.redactor else (event,):
+            self.open.see(each)
+            self.events.append(each)
+            if self.observer:
+                self.observer(each)
+
+    def note(self, note: Note) -> None:
+        self._notes.append(encode_note(note))
+
+    def drain(self) -> Batch:
+        batch = Batch([_clean(event) for event in merge_text(self.events)], self._notes)
+        self.events, self._notes, self.urgent = [], [], False
+        return batch
+
+
+def _clean(event: Event) -> Event:
+    """After merging, since a provider may cut a surrogate pair in two."""
+    if type(event) is Token or type(event) is Reasoning:
+        return event if event.text.isascii() else replace(event, text=clean_text(event.text))
+    if type(event) is Tool and event.args_delta:
+        return replace(event, args_delta=clean_text(event.args_delta))
+    return event
