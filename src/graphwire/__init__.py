@@ -35,10 +35,15 @@ from graphwire.events import (
     to_json,
     to_sse,
 )
+from graphwire.http import PUBLIC
 from graphwire.policy import Policy
 from graphwire.progress import cite, stage
+from graphwire.runs.limits import Limits
+from graphwire.store import MemoryStore, SqliteStore, Store
+from graphwire.wire import Wire
 
 __all__ = [
+    "PUBLIC",
     "BadInput",
     "Citation",
     "Data",
@@ -47,6 +52,8 @@ __all__ = [
     "Event",
     "GraphwireError",
     "Interrupt",
+    "Limits",
+    "MemoryStore",
     "Message",
     "NotFound",
     "NotPending",
@@ -56,9 +63,11 @@ __all__ = [
     "Reasoning",
     "Refusal",
     "SetupError",
+    "SqliteStore",
     "Stage",
     "Start",
     "State",
+    "Store",
     "StoreUnavailable",
     "Task",
     "ThreadBusy",
@@ -68,6 +77,7 @@ __all__ = [
     "Tool",
     "UnsupportedVersion",
     "Usage",
+    "Wire",
     "cite",
     "fold",
     "stage",

@@ -3,8 +3,12 @@
 import typer
 
 from graphwire.cli.exits import errors_as_one_line
+from graphwire.cli.run import run
+from graphwire.cli.serve import serve
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(run)
+app.command()(serve)
 
 
 @app.callback()

@@ -1,0 +1,65 @@
+"""`graphwire serve`: its flags."""
+
+from typing import Annotated, Any
+
+import typer
+
+from graphwire.cli.policy_flags import PolicyFlags, with_policy_flags
+from graphwire.cli.target import TargetArgument
+
+_Names = list[str] | None
+
+
+def _option(name: str, metavar: str | None, help: str, panel: str | None = None, **more: Any) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, rich_help_panel=panel, **more)
+
+
+@with_policy_flags
+def serve(
+    target: TargetArgument,
+    policy_flags: PolicyFlags,
+    host: Annotated[str, _option("--host", "ADDRESS", "Beyond loopback needs --auth.")] = "127.0.0.1",
+    port: Annotated[int, _option("--port", "PORT", "0 takes a free one.", min=0, max=65535)] = 8000,
+    workers: Annotated[int, _option("--workers", "N", "Processes.", min=1)] = 1,
+    store: Annotated[
+        str | None,
+        _option("--store", "URL", "memory, sqlite:///relative.db or redis://.", envvar="GRAPHWIRE_STORE"),
+    ] = None,
+    checkpointer: Annotated[
+        str | None,
+        _option(
+            "--checkpointer",
+            "URL",
+            "memory, sqlite:///relative.db or postgresql://.",
+            envvar="GRAPHWIRE_CHECKPOINTER",
+        ),
+    ] = None,
+    limits: Annotated[_Names, _option("--limit", "NAME=NUMBER", "Set a limit, such as grace=30.")] = None,
+    log_level: Annotated[str, _option("--log-level", "LEVEL", "debug, info, warning or error.")] = "info",
+    auth: Annotated[
+        str | None, _option("--auth", "MODULE:NAME", "A function from a request to its user.", "Access")
+    ] = None,
+    hosts: Annotated[_Names, _option("--allow-host", "NAME", "Answer to this Host name.", "Access")] = None,
+    origins: Annotated[
+        _Names, _option("--cors-origin", "ORIGIN", "Let this site call the API.", "Access")
+    ] = None,
+) -> None:
+    """Serve the graph's HTTP API."""
+    from graphwire.cli.server import Settings, parse_limits, run_server
+
+    run_server(
+        Settings(
+            target,
+            policy_flags,
+            host=host,
+            port=port,
+            workers=workers,
+            store=store,
+            checkpointer=checkpointer,
+            limits=parse_limits(limits or ()),
+            log_level=log_level,
+            auth=auth,
+            hosts=hosts or (),
+            cors_origins=origins or (),
+        )
+    )

@@ -1,0 +1,99 @@
+"""The API's description, built from the types that the routes use."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+
+from graphwire.events import PROTOCOL
+from graphwire.http.problems import PROBLEM_TYPE, Problem
+from graphwire.http.shapes import Cancel, Cancelled, Health, NewRun, RunStarted, Threads
+from graphwire.runs.history import History
+from graphwire.runs.limits import Limits
+
+TURNS_PAGE, THREADS_PAGE, LARGEST_PAGE = 20, 50, 200
+
+_Json = dict[str, Any]
+_SCHEMAS = "#/components/schemas/{name}"
+_STREAM = {
+    "description": "Server-Sent Events. A frame's `data` is one event, and its `id` that event's position.",
+    "content": {"text/event-stream": {}},
+}
+_NOTHING_LEFT = {"description": "The run has ended, and there are no further events."}
+
+
+def describe(limits: Limits, root: str, more_paths: Mapping[str, Any]) -> _Json:
+    types = NewRun, RunStarted, Cancel, Cancelled, History, Threads, Health, Problem
+    _, schemas = msgspec.json.schema_components(types, ref_template=_SCHEMAS)
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "graphwire", "version": str(PROTOCOL)},
+        "servers": [{"url": root or "/"}],
+        "paths": {**_paths(limits), **more_paths},
+        "components": {"schemas": schemas},
+    }
+
+
+def _paths(limits: Limits) -> _Json:
+    id = {"type": "string", "minLength": 1, "maxLength": limits.id_length}
+    thread, run = _parameter("thread", "path", id), _parameter("run", "path", id)
+    position = [
+        _parameter("after", "query", {"type": "integer", "minimum": 0}),
+        _parameter("Last-Event-ID", "header", {"type": "string", "pattern": "^[0-9]*$"}),
+    ]
+    start = operation(
+        "Start a run. With `Accept: text/event-stream`, also stream it.",
+        [thread, _parameter("Idempotency-Key", "header", id), *position],
+        {200: _STREAM, 201: _json(RunStarted), 204: _NOTHING_LEFT},
+        (404, 409, 429),
+        body=_json(NewRun),
+    )
+    cancel = operation("Stop the active run.", [thread], {200: _json(Cancelled)}, (404,), body=_json(Cancel))
+    events = operation("Follow a run.", [run, *position], {200: _STREAM, 204: _NOTHING_LEFT}, (404,))
+    turn = _parameter("before", "query", {"type": "integer", "minimum": 1})
+    history = operation("Read a thread.", [thread, turn, _limit(TURNS_PAGE)], {200: _json(History)}, (404,))
+    delete = operation(
+        "Delete a thread and its checkpoints.", [thread], {204: {"description": "Gone."}}, (404, 409)
+    )
+    cursor = _parameter("before", "query", {"type": "string"})
+    threads = operation("List the user's threads.", [cursor, _limit(THREADS_PAGE)], {200: _json(Threads)})
+    return {
+        "/threads/{thread}/runs": {"post": start},
+        "/threads/{thread}/cancel": {"post": cancel},
+        "/runs/{run}/events": {"get": events},
+        "/threads/{thread}": {"get": history, "delete": delete},
+        "/threads": {"get": threads},
+        "/healthz": {"get": operation("Check the server and its store.", [], {200: _json(Health)})},
+    }
+
+
+def operation(
+    summary: str,
+    parameters: list[_Json],
+    answers: Mapping[int, _Json],
+    refusals: tuple[int, ...] = (),
+    body: _Json | None = None,
+) -> _Json:
+    statuses = 400, 401, 403, 503, *refusals, *((413, 415) if body else ())
+    problems = {
+        status: {**_json(Problem, PROBLEM_TYPE), "description": HTTPStatus(status).phrase}
+        for status in statuses
+    }
+    responses = {str(status): answer for status, answer in sorted({**answers, **problems}.items())}
+    described = {"summary": summary, "parameters": parameters, "responses": responses}
+    return {**described, "requestBody": {**body, "required": True}} if body else described
+
+
+def _json(kind: type, media_type: str = "application/json") -> _Json:
+    schema = {"$ref": _SCHEMAS.format(name=kind.__name__)}
+    return {"description": kind.__doc__, "content": {media_type: {"schema": schema}}}
+
+
+def _parameter(name: str, place: str, schema: _Json) -> _Json:
+    return {"name": name, "in": place, "required": place == "path", "schema": schema}
+
+
+def _limit(default: int) -> _Json:
+    schema = {"type": "integer", "minimum": 1, "maximum": LARGEST_PAGE, "default": default}
+    return _parameter("limit", "query", schema)

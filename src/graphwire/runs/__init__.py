@@ -1,0 +1,1 @@
+"""A run outlives its connection: claim the thread, append to the log, follow, cancel, recover."""

@@ -1,0 +1,166 @@
+"""Moves one run's events from its execution into the store. Both drivers use it.
+
+`take` gives the next append, `write` stores the appends of many runs, and `settle` turns the outcome into
+what readers may now see.
+"""
+
+import logging
+import time
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from graphwire.errors import StoreUnavailable
+from graphwire.events import Done, Error, Event, OpenParts, Paused, Start, Token, to_sse
+from graphwire.runs import log
+from graphwire.runs.claims import WORKER_LOST, Admission
+from graphwire.runs.execution import Execution
+from graphwire.runs.feed import Chunk
+from graphwire.runs.oversize import fit
+from graphwire.store import Append, Ending, Store, WouldBlock, frames
+
+DELAY = 0.04
+"""How long text may wait for more text."""
+_TITLE_LENGTH = 80
+
+Outcome = bytes | Exception | None
+"""None if stored. Else the store's failure, or what the store holds where the append should have gone."""
+
+
+def write(store: Store, appends: Sequence[Append]) -> list[Outcome]:
+    try:
+        stored = store.append(appends)
+        return [
+            None if ok else store.read([(a.run, a.after)])[0] for a, ok in zip(appends, stored, strict=True)
+        ]
+    except WouldBlock:
+        raise
+    except Exception as error:
+        return [error] * len(appends)
+
+
+class Recording:
+    def __init__(
+        self, execution: Execution, admission: Admission, patience: float, event_bytes: int | None
+    ) -> None:
+        self.execution = execution
+        self.id, self.thread = admission.claim.run, admission.claim.thread
+        self.length = 0
+        self.over = False
+        self._user, self._opening = admission.claim.user, admission.opening
+        self._patience, self._event_bytes = patience, event_bytes
+        self._open = OpenParts(admission.past.events if admission.past else ())
+        self._notes: list[str] = []
+        self._unsent: Append | None = None
+        self._events: list[Event] = []
+        self._failing_since: float | None = None
+        self._too_large: Error | None = None
+
+    @property
+    def is_failing(self) -> bool:
+        return self._failing_since is not None
+
+    def stop(self, code: str | None = None, message: str = "") -> None:
+        self.execution.stop(code, message)
+
+    def take(self) -> Append | None:
+        """An append that failed is offered again, unchanged."""
+        if self._unsent is None and not self.over:
+            events, notes = self.execution.drain()
+            self._notes += notes
+            if events:
+                self._unsent = self._pack(events)
+        return self._unsent
+
+    def _pack(self, events: list[Event]) -> Append:
+        data = frames.encode(events, self.length)
+        if self._event_bytes and (len(data) > self._event_bytes or self._too_large):
+            events = self._fit(events, self._event_bytes)
+            data = frames.encode(events, self.length)
+        opening = None
+        if not self.length:
+            opening = replace(self._opening, title=_title(events[0]))
+        notes, self._notes, self._events = self._notes, [], events
+        return Append(
+            self.id, self.length, self.length + len(events), data, notes, opening, _ending(events[-1])
+        )
+
+    def _fit(self, events: list[Event], limit: int) -> list[Event]:
+        fitted: list[Event] = []
+        for event in events:
+            pieces, lost = fit(event, limit)
+            fitted += pieces
+            if lost and not self._too_large:
+                message = f"A `{event.type}` event was larger than the limit of {limit} bytes."
+                self._too_large = self._failure("event_too_large", message)
+                self.stop()
+        if self._too_large and _ending(fitted[-1]):
+            parts = self._open
+            still_open = OpenParts(
+                [*parts.tasks.values(), *parts.tools.values(), *parts.messages.values(), *fitted]
+            )
+            fitted[-1:] = [*still_open.closing("failed"), self._too_large]
+        return fitted
+
+    def settle(self, outcome: Outcome) -> Chunk | None:
+        """None means that the store failed, and the append should be tried again soon."""
+        append = self._unsent
+        assert append is not None
+        if outcome is None:
+            return self._stored(append)
+        if isinstance(outcome, bytes):
+            return self._fenced(outcome)
+        if not self.length:
+            raise outcome
+        self._failing_since = self._failing_since or time.monotonic()
+        if time.monotonic() - self._failing_since < self._patience:
+            return None
+        return self._give_up(self._failure("store_unavailable", "The run could not be saved.", outcome))
+
+    def _stored(self, append: Append) -> Chunk:
+        for event in self._events:
+            if type(event) is not Token:
+                self._open.see(event)
+        self._unsent = self._failing_since = None
+        self.length, self.over = append.last, append.ending is not None
+        if append.opening:
+            log.note(logging.INFO, "started", self.id, self.thread, self._user)
+        if append.ending:
+            log.note(logging.INFO, f"ended as {append.ending}", self.id, self.thread, self._user)
+        return Chunk(append.after, append.last, append.frames, self.over, self._events)
+
+    def _fenced(self, page: bytes) -> Chunk:
+        """Another worker took this one for dead, and wrote the ending."""
+        if not self.length:
+            raise StoreUnavailable("The claim on this thread ran out before the run began.")
+        rest = Chunk.read(page, self.length, None)
+        if not rest.events or not _ending(rest.events[-1]):
+            return self._give_up(self._failure(*WORKER_LOST))
+        self._abandon()
+        rest.final = True
+        return rest
+
+    def _give_up(self, error: Error) -> Chunk:
+        """Its frames have no ids: a client that reconnects gets the ending that the store will hold."""
+        self._abandon()
+        events = [*self._open.closing("failed"), error]
+        return Chunk(self.length, self.length, b"".join(map(to_sse, events)), True, events)
+
+    def _abandon(self) -> None:
+        self.over, self._unsent = True, None
+        self.stop()
+
+    def _failure(self, code: str, message: str, cause: Exception | None = None) -> Error:
+        return log.failure(code, message, self.id, self.thread, self._user, cause)
+
+
+def _ending(event: Event) -> Ending | None:
+    if type(event) is Done:
+        return event.reason
+    return "paused" if type(event) is Paused else "error" if type(event) is Error else None
+
+
+def _title(start: Event) -> str:
+    text = start.message if isinstance(start, Start) and start.message else ""
+    title = " ".join(text[: 4 * _TITLE_LENGTH].split())
+    return title if len(title) <= _TITLE_LENGTH else f"{title[: _TITLE_LENGTH - 1]}…"

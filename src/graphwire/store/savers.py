@@ -1,0 +1,170 @@
+"""LangGraph's own checkpointers: opened by URL, attached to a copy of the graph, usable from async code."""
+
+import asyncio
+import copy
+import functools
+import sqlite3
+import threading
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.pregel import Pregel
+
+from graphwire.errors import SetupError
+from graphwire.store import sqlite_file
+from graphwire.store.base import Store
+from graphwire.store.sqlite import SqliteStore
+from graphwire.store.urls import scheme, sqlite_path
+
+Graph = Pregel[Any, Any, Any, Any]
+Saver = BaseCheckpointSaver[Any]
+
+_POSTGRES_SETUP_LOCK = 0x6772617068776972
+
+
+def attach(graph: Graph, saver: Saver | None = None) -> Graph:
+    """The graph with this saver or its own, fit for both drivers. The caller's graph stays as it was."""
+    chosen = saver if saver is not None else graph.checkpointer
+    if isinstance(chosen, BaseCheckpointSaver):
+        chosen = with_async(chosen)
+    if chosen is not graph.checkpointer:
+        graph = copy.copy(graph)
+        graph.checkpointer = chosen
+    return graph
+
+
+def is_durable(saver: object) -> bool:
+    if isinstance(saver, SqliteSaver) and not isinstance(saver, _SharedFileSaver):
+        with saver.lock:
+            return bool(saver.conn.execute("PRAGMA database_list").fetchone()[2])
+    return isinstance(saver, BaseCheckpointSaver) and not isinstance(saver, InMemorySaver)
+
+
+def default_saver(store: Store) -> Saver:
+    """A file of its own beside the log, so that the two never wait for each other's lock."""
+    log = store.path if isinstance(store, SqliteStore) else Path("graphwire.db").absolute()
+    return _open_sqlite(log.with_name(f"{log.stem}-checkpoints.db"))
+
+
+def open_saver(saver: Saver | str) -> Saver:
+    if isinstance(saver, BaseCheckpointSaver):
+        return saver
+    if not isinstance(saver, str):
+        raise SetupError(f"`checkpointer` takes a URL or a LangGraph saver, not a {type(saver).__name__}.")
+    if saver == "memory":
+        return InMemorySaver()
+    if scheme(saver) == "sqlite":
+        return _open_sqlite(sqlite_path(saver))
+    if scheme(saver) in ("postgresql", "postgres"):
+        return _open_postgres(saver)
+    raise SetupError(
+        f"Unknown checkpointer {scheme(saver)!r}. Use memory, sqlite:///relative.db or postgresql://host/db."
+    )
+
+
+def with_async(saver: Saver) -> Saver:
+    """A sync-only saver gets a twin, on the same connection, whose async methods use a thread."""
+    kind = type(saver)
+    if kind.aget_tuple not in (BaseCheckpointSaver.aget_tuple, SqliteSaver.aget_tuple):
+        return saver
+    twin = copy.copy(saver)
+    twin.__class__ = _threaded(kind)  # type: ignore[arg-type]
+    return twin
+
+
+@functools.cache
+def _threaded(kind: type[Saver]) -> type[Saver]:
+    # Found by name, because LangGraph adds such pairs from release to release.
+    names = [name for name in dir(kind) if not name.startswith("_") and hasattr(kind, f"a{name}")]
+    return type(kind.__name__, (kind,), {f"a{name}": _in_thread(name) for name in names} | {"alist": _alist})
+
+
+def _in_thread(name: str) -> Callable[..., Awaitable[Any]]:
+    # LangGraph reads a method's signature to learn which arguments it takes.
+    @functools.wraps(getattr(BaseCheckpointSaver, name, _in_thread), assigned=())
+    async def method(self: Saver, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(self, _SharedFileSaver) and (done := self.try_at_once(name, args, kwargs)):
+            return done[0]
+        return await asyncio.to_thread(getattr(self, name), *args, **kwargs)
+
+    return method
+
+
+async def _alist(self: Saver, *args: Any, **kwargs: Any) -> AsyncIterator[CheckpointTuple]:
+    for found in await asyncio.to_thread(lambda: list(self.list(*args, **kwargs))):
+        yield found
+
+
+class _SharedFileSaver(SqliteSaver):
+    """A small write to a local file costs less than the hop to a thread, unless the file is locked."""
+
+    _QUICK = ("get_tuple", "put", "put_writes")
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(sqlite_file.connect(path, waits=True))
+        self._quick = SqliteSaver(sqlite_file.connect(path, waits=False))
+        self.is_setup = self._quick.is_setup = True
+
+    def try_at_once(self, name: str, args: Any, kwargs: Any) -> tuple[Any] | None:
+        if name not in self._QUICK:
+            return None
+        quick = self._quick
+        if quick.serde is not self.serde:  # LangGraph clones a saver to give it a graph's allowed types
+            quick = self._quick = copy.copy(quick)
+            quick.serde = self.serde
+        try:
+            return (getattr(quick, name)(*args, **kwargs),)
+        except sqlite3.OperationalError as error:
+            if sqlite_file.is_locked(error):
+                return None
+            raise
+
+
+def _open_sqlite(path: Path) -> Saver:
+    try:
+        sqlite_file.create(path, lambda db: SqliteSaver(db).setup())
+        return _SharedFileSaver(path)
+    except (OSError, sqlite3.Error) as error:
+        raise SetupError(f"Cannot open the checkpoints in {path}: {error}.") from error
+
+
+def _open_postgres(url: str) -> Saver:
+    try:
+        import psycopg
+        from langgraph.checkpoint.postgres import PostgresSaver
+        from psycopg.rows import dict_row
+        from psycopg_pool import ConnectionPool
+    except ImportError as error:
+        raise SetupError("A Postgres checkpointer needs: pip install 'graphwire[postgres]'") from error
+
+    options: dict[str, Any] = {"autocommit": True, "row_factory": dict_row, "connect_timeout": 5}
+    try:
+        with psycopg.Connection[Any].connect(url, **options) as db:
+            # Workers start together. Waiting inside Postgres would deadlock with a concurrent index build.
+            while not db.execute("SELECT 1 WHERE pg_try_advisory_lock(%s)", (_POSTGRES_SETUP_LOCK,)).rowcount:
+                time.sleep(0.05)
+            PostgresSaver(db).setup()
+    except psycopg.ProgrammingError as error:
+        cause = error.diag.message_primary or "the URL is not valid"  # a parser's text may quote the password
+        raise SetupError(f"Cannot set up the Postgres checkpointer: {cause}.") from None
+    except psycopg.Error as error:
+        raise SetupError(f"Cannot reach the Postgres checkpointer: {' '.join(str(error).split())}") from error
+    # The check replaces connections that a restart has closed.
+    pool: ConnectionPool[Any] = ConnectionPool(
+        url,
+        kwargs=options,
+        min_size=1,
+        max_size=10,
+        timeout=5,
+        check=ConnectionPool.check_connection,
+        open=True,
+    )
+    saver = PostgresSaver(pool)
+    # Its lock guards a lone connection. With a pool, it would only make every run wait in one line.
+    saver.lock = threading.Semaphore(pool.max_size)  # type: ignore[assignment]
+    return saver

@@ -1,0 +1,147 @@
+"""One graph, with its policy and its store."""
+
+from collections.abc import AsyncGenerator, Callable, Collection, Generator, Iterable
+from functools import cached_property
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.pregel import Pregel
+
+from graphwire.errors import BadInput, SetupError
+from graphwire.events import Event
+from graphwire.http import Api, App, Auth, Routes
+from graphwire.http.auth import user_id
+from graphwire.policy import Policy
+from graphwire.runs import in_process
+from graphwire.runs.claims import new_id
+from graphwire.runs.execution import Request
+from graphwire.runs.limits import Limits
+from graphwire.runs.runner import ObserverFactory, Order, Runner
+from graphwire.runs.service import Runs
+from graphwire.store import DEFAULT_STORE, MemoryStore, Store, open_store
+from graphwire.store.savers import Graph, Saver, attach, default_saver, is_durable, open_saver
+
+_THREADS_REMEMBERED = 1000
+
+
+class Wire:
+    """Streams a compiled graph or an `@entrypoint`, which it never changes.
+
+    `store` is where the log goes: `"memory"`, `"sqlite:///relative.db"`, `"redis://..."` or a store object.
+    `checkpointer` takes the place of the graph's own: `"memory"`, `"sqlite:///..."`, `"postgresql://..."`
+    or a LangGraph saver.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        policy: Policy | None = None,
+        store: Store | str | None = None,
+        *,
+        checkpointer: Saver | str | None = None,
+    ) -> None:
+        if not isinstance(graph, Pregel):
+            fix = " Call its .compile() first." if hasattr(graph, "compile") else ""
+            raise SetupError(
+                f"Wire takes a compiled graph or an @entrypoint, not a {type(graph).__name__}.{fix}"
+            )
+        if not isinstance(policy, Policy | None):
+            raise SetupError(f"`policy` takes a graphwire.Policy, not a {type(policy).__name__}.")
+        self.graph = graph
+        self.policy = policy or Policy()
+        self.store = None if store is None else open_store(store)
+        self.checkpointer = None if checkpointer is None else open_saver(checkpointer)
+        log = self.store or MemoryStore(recent=_THREADS_REMEMBERED)
+        attached = attach(graph, self.checkpointer)
+        self._runner = Runner(attached, self.policy, log, Limits(), served=False, private=self.store is None)
+
+    def stream(
+        self,
+        input: Any,
+        *,
+        thread: str | None = None,
+        config: RunnableConfig | None = None,
+        context: Any = None,
+        user: Any = None,
+        observer: ObserverFactory | None = None,
+    ) -> Generator[Event, None, None]:
+        """Runs one turn, or continues one with `Command(resume=...)` or None. Leaving early cancels it.
+
+        With `user`, the thread belongs to that user as it would over HTTP. A `Refusal`, such as `ThreadBusy`
+        or `NotPending`, is raised at the first step of the loop.
+        """
+        return in_process.stream(self._runner, _order(input, thread, config, context, user, observer))
+
+    def astream(
+        self,
+        input: Any,
+        *,
+        thread: str | None = None,
+        config: RunnableConfig | None = None,
+        context: Any = None,
+        user: Any = None,
+        observer: ObserverFactory | None = None,
+    ) -> AsyncGenerator[Event, None]:
+        """`stream` for async code."""
+        return in_process.astream(self._runner, _order(input, thread, config, context, user, observer))
+
+    def asgi(
+        self,
+        *,
+        auth: Auth,
+        config: Callable[[Any], Any] | None = None,
+        context: Callable[[Any], Any] | None = None,
+        limits: Limits | None = None,
+        cors_origins: Collection[str] = (),
+        hosts: Collection[str] | None = None,
+        routes: Iterable[Routes] = (),
+        observer: ObserverFactory | None = None,
+    ) -> App:
+        """The HTTP API. `auth` maps a request to its user; `config` and `context` map that user to a run's.
+
+        With no store, the log goes to `graphwire.db` in the working folder. With no checkpointer, a graph
+        that has no durable one gets SQLite. `hosts` lists the only `Host` names to answer to.
+        """
+        if not callable(auth):
+            raise SetupError(
+                "`auth` takes a function from a request to its user, or graphwire.PUBLIC for none."
+            )
+        for name, function in (("config", config), ("context", context)):
+            if function is not None and not callable(function):
+                raise SetupError(f"`{name}` takes a function of the user, such as `lambda user: {{...}}`.")
+        runner = Runner(self._served_graph, self.policy, self._served_store, limits or Limits(), served=True)
+        return App(Api(Runs(runner), auth, config, context, observer), routes, cors_origins, hosts)
+
+    def assign(self, thread: str, user: Any) -> None:
+        """Gives a thread an owner. Until then, the API refuses a thread that it did not make itself."""
+        self._served_store.assign(thread, user_id(user))
+
+    @cached_property
+    def _served_store(self) -> Store:
+        return self.store or open_store(DEFAULT_STORE)
+
+    @cached_property
+    def _served_graph(self) -> Graph:
+        if self.checkpointer is not None or is_durable(self.graph.checkpointer):
+            return self._runner.graph
+        return attach(self.graph, default_saver(self._served_store))
+
+
+def _order(
+    input: Any,
+    thread: str | None,
+    config: RunnableConfig | None,
+    context: Any,
+    user: Any,
+    observer: ObserverFactory | None,
+) -> Order:
+    configured = (config or {}).get("configurable", {}).get("thread_id")
+    names = {str(name) for name in (thread, configured) if name is not None}
+    if len(names) > 1:
+        raise BadInput(f"`thread` is {thread!r}, but the config's thread_id is {configured!r}. Give one.")
+    if "" in names:
+        raise BadInput("A thread id cannot be empty.")
+    owner = None if user is None else user_id(user)
+    return Order(
+        names.pop() if names else new_id("thread"), Request(input, config, context), owner, None, observer
+    )
