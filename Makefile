@@ -21,7 +21,7 @@ DEV_READY := $(VENV)/.dev-ready$(LANGGRAPH)
 .PHONY: demo test lint
 
 demo: $(DEMO_READY)
-	$(BIN)/graphwire run graphwire.demo:graph "How long do I have to return an item?" $(ARGS)
+	$(BIN)/graphwire demo $(ARGS)
 
 test: $(DEV_READY)
 	$(BIN)/python -m pytest -n 2 $(ARGS)

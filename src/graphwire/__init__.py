@@ -40,6 +40,7 @@ from graphwire.policy import Policy
 from graphwire.progress import cite, stage
 from graphwire.runs.limits import Limits
 from graphwire.store import MemoryStore, SqliteStore, Store
+from graphwire.web import Page
 from graphwire.wire import Wire
 
 __all__ = [
@@ -57,6 +58,7 @@ __all__ = [
     "Message",
     "NotFound",
     "NotPending",
+    "Page",
     "Paused",
     "Policy",
     "PublicError",

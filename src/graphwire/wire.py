@@ -20,8 +20,10 @@ from graphwire.runs.runner import ObserverFactory, Order, Runner
 from graphwire.runs.service import Runs
 from graphwire.store import DEFAULT_STORE, MemoryStore, Store, open_store
 from graphwire.store.savers import Graph, Saver, attach, default_saver, is_durable, open_saver
+from graphwire.web import Page, client_routes
 
 _THREADS_REMEMBERED = 1000
+_PLAIN_PAGE = Page()
 
 
 class Wire:
@@ -94,6 +96,7 @@ class Wire:
         limits: Limits | None = None,
         cors_origins: Collection[str] = (),
         hosts: Collection[str] | None = None,
+        page: Page | None = _PLAIN_PAGE,
         routes: Iterable[Routes] = (),
         observer: ObserverFactory | None = None,
     ) -> App:
@@ -101,6 +104,7 @@ class Wire:
 
         With no store, the log goes to `graphwire.db` in the working folder. With no checkpointer, a graph
         that has no durable one gets SQLite. `hosts` lists the only `Host` names to answer to.
+        `page` words the chat page, and None leaves it out.
         """
         if not callable(auth):
             raise SetupError(
@@ -110,6 +114,7 @@ class Wire:
             if function is not None and not callable(function):
                 raise SetupError(f"`{name}` takes a function of the user, such as `lambda user: {{...}}`.")
         runner = Runner(self._served_graph, self.policy, self._served_store, limits or Limits(), served=True)
+        routes = (*routes, client_routes, *([page.routes] if page else []))
         return App(Api(Runs(runner), auth, config, context, observer), routes, cors_origins, hosts)
 
     def assign(self, thread: str, user: Any) -> None:

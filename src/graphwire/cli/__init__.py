@@ -2,6 +2,7 @@
 
 import typer
 
+from graphwire.cli.demo import demo
 from graphwire.cli.exits import errors_as_one_line
 from graphwire.cli.run import run
 from graphwire.cli.serve import serve
@@ -9,6 +10,7 @@ from graphwire.cli.serve import serve
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(run)
 app.command()(serve)
+app.command()(demo)
 
 
 @app.callback()

@@ -36,6 +36,7 @@ def serve(
     ] = None,
     limits: Annotated[_Names, _option("--limit", "NAME=NUMBER", "Set a limit, such as grace=30.")] = None,
     log_level: Annotated[str, _option("--log-level", "LEVEL", "debug, info, warning or error.")] = "info",
+    dev: Annotated[bool, _option("--dev", None, "Add the inspector to the page. Loopback only.")] = False,
     auth: Annotated[
         str | None, _option("--auth", "MODULE:NAME", "A function from a request to its user.", "Access")
     ] = None,
@@ -44,7 +45,7 @@ def serve(
         _Names, _option("--cors-origin", "ORIGIN", "Let this site call the API.", "Access")
     ] = None,
 ) -> None:
-    """Serve the graph's HTTP API."""
+    """Serve the graph's HTTP API and chat page."""
     from graphwire.cli.server import Settings, parse_limits, run_server
 
     run_server(
@@ -58,6 +59,7 @@ def serve(
             checkpointer=checkpointer,
             limits=parse_limits(limits or ()),
             log_level=log_level,
+            dev=dev,
             auth=auth,
             hosts=hosts or (),
             cors_origins=origins or (),

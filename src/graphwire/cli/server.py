@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import ipaddress
 import logging
 import os
 import pkgutil
@@ -23,6 +22,8 @@ from graphwire.http import PUBLIC, App, Auth
 from graphwire.runs.limits import Limits
 from graphwire.store import MemoryStore
 from graphwire.store.savers import is_durable
+from graphwire.web import Page
+from graphwire.web.inspector import is_loopback, with_inspector
 from graphwire.wire import Wire
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
@@ -47,6 +48,8 @@ class Settings:
     auth: str | None = None
     hosts: Sequence[str] = ()
     cors_origins: Sequence[str] = ()
+    dev: bool = False
+    page: Page = field(default_factory=Page)
 
 
 def parse_limits(pairs: Iterable[str]) -> Limits:
@@ -100,7 +103,10 @@ def build_app(settings: Settings, wait: Wait) -> App:
     # With no sign-in, a page whose own name points at this machine could otherwise drive the API.
     checks_host = settings.hosts or not settings.auth
     hosts = (*_LOOPBACK_NAMES, settings.host, *settings.hosts) if checks_host else None
-    return wire.asgi(auth=auth, limits=settings.limits, cors_origins=settings.cors_origins, hosts=hosts)
+    page = with_inspector(settings.page) if settings.dev else {"page": settings.page}
+    return wire.asgi(
+        auth=auth, limits=settings.limits, cors_origins=settings.cors_origins, hosts=hosts, **page
+    )
 
 
 def _load_auth(name: str) -> Auth:
@@ -114,18 +120,13 @@ def _load_auth(name: str) -> Auth:
 def _check(settings: Settings) -> None:
     if settings.log_level not in _LOG_LEVELS:
         raise SetupError(f"--log-level takes one of {', '.join(_LOG_LEVELS)}.")
-    if settings.auth is None and not _is_loopback(settings.host):
+    if settings.dev and (settings.workers > 1 or not is_loopback(settings.host)):
+        raise SetupError("--dev shows hidden model calls, so it needs a loopback --host and one worker.")
+    if settings.auth is None and not is_loopback(settings.host):
         raise SetupError(
             f"Serving on {settings.host!r} needs --auth module:function, or anyone could run the graph. "
             "To mean just that, pass --auth graphwire:PUBLIC."
         )
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _listen(settings: Settings) -> socket.socket:

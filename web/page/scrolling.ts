@@ -1,0 +1,39 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+
+const NEAR = 24;
+
+/** Keeps the end in view as content grows, unless the reader has scrolled up. */
+export function useStickToBottom() {
+  const scroller = useRef<HTMLDivElement>(null);
+  const stuck = useRef(true);
+  const [away, setAway] = useState(false);
+
+  const stick = (value: boolean) => setAway(!(stuck.current = value));
+  const jump = () => (stick(true), scroller.current!.scrollTo({ top: scroller.current!.scrollHeight }));
+
+  useLayoutEffect(() => {
+    const box = scroller.current!;
+    let lastTop = 0;
+    // Growth alone also leaves a gap, so only a move upwards lets go.
+    const onScroll = () => {
+      if (box.scrollHeight - box.scrollTop - box.clientHeight < NEAR) stick(true);
+      else if (box.scrollTop < lastTop) stick(false);
+      lastTop = box.scrollTop;
+    };
+    const observer = new ResizeObserver(() => {
+      if (!stuck.current) return;
+      jump();
+      lastTop = box.scrollTop;
+    });
+    box.addEventListener("scroll", onScroll, { passive: true });
+    // Without this, a slow wheel could never outrun the next frame's jump.
+    box.addEventListener("wheel", ({ deltaY }) => deltaY < 0 && box.scrollTop > 0 && stick(false), {
+      passive: true,
+    });
+    observer.observe(box);
+    observer.observe(box.firstElementChild!);
+    return () => observer.disconnect();
+  }, []);
+
+  return { scroller, away, jump };
+}
