@@ -16,7 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from graphwire.testing import Reply
 
 PROVIDERS = ("openai", "openai-responses", "deepseek", "anthropic")
-ERROR_TEXT = "the provider's private words"
+ERROR_TEXT = "private words of the provider"
 
 
 class ProviderServer(ThreadingHTTPServer):

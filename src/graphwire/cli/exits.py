@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 
+from graphwire.cli.terminal.text import one_line
 from graphwire.errors import GraphwireError
 
 
@@ -20,7 +21,7 @@ class ExitCode(IntEnum):
 
 def say(text: str) -> None:
     """One line on standard error."""
-    print("graphwire:", *text.split(), file=sys.stderr, flush=True)
+    print("graphwire:", one_line(text), file=sys.stderr, flush=True)
 
 
 @contextmanager

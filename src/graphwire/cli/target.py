@@ -72,7 +72,7 @@ def load_target(target: str, flags: PolicyFlags | None = None, *, wait: Wait = _
     if isinstance(found, graphwire.Wire):
         return Target(found.graph, dataclasses.replace(found.policy, **flags or {}), found)
     raise SetupError(
-        f"{target} gives a {type(found).__name__}, not a graph. "
+        f"{target} gives a value of type {type(found).__name__}, not a graph. "
         "Name a graph, a builder, a function that returns one, or a Wire."
     )
 

@@ -1,0 +1,58 @@
+"""Builds a run's input from MESSAGE and `--input`."""
+
+import dataclasses
+import json
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from graphwire.cli.target import Target
+from graphwire.errors import BadInput
+
+
+def read_json_option(option: str) -> Any:
+    """JSON, or `@path` of a file that holds it."""
+    where = f"--input file {option[1:]}" if option.startswith("@") else "--input"
+    try:
+        value = json.loads(Path(option[1:]).expanduser().read_bytes() if option.startswith("@") else option)
+    except OSError as error:
+        raise BadInput(f"Cannot read {where}: {error.strerror}. Give its path from {Path.cwd()}.") from error
+    except UnicodeError as error:
+        raise BadInput(f"{where} is not UTF-8. Save it as UTF-8.") from error
+    except (ValueError, RecursionError) as error:
+        raise BadInput(
+            f"""{where} is not valid JSON: {error}. Write it as '{{"key": "value"}}', or give @file.json."""
+        ) from error
+    if value is None:
+        raise BadInput(f"{where} is null. For an empty input, write --input '{{}}'.")
+    return value
+
+
+def first_input(target: Target, message: str | None, values: Any) -> Any:
+    from graphwire.capture.inputs import build_input
+
+    keys = input_keys(target)
+    if values is not None and not isinstance(values, dict) and (keys or message is not None):
+        raise BadInput("""--input must be a JSON object of state keys, such as '{"key": "value"}'.""")
+    # LangGraph would drop a misspelt key without a word.
+    if keys and (unknown := [key for key in values or () if key not in keys]):
+        raise BadInput(f"--input sets {unknown[0]!r}, which the graph does not take. Use: {', '.join(keys)}.")
+    if message is None:
+        return values
+    # `input_keys` binds clients. Whoever runs the graph here owns it.
+    policy = dataclasses.replace(target.policy, input_keys=tuple(values or ()))
+    input = build_input(target.graph, policy, message, values)
+    for key, value in (values or {}).items():
+        if not isinstance(input, dict) or input[key] is not value:
+            raise BadInput(f"MESSAGE would replace {key!r} of --input. Give one of them, or --message-key.")
+    return input
+
+
+def input_keys(target: Target) -> Collection[str]:
+    """Empty if the graph does not declare them, as with an `@entrypoint`."""
+    from langgraph.graph.state import CompiledStateGraph
+
+    if not isinstance(target.graph, CompiledStateGraph):
+        return ()
+    builder = target.graph.builder
+    return [key for key in builder.schemas[builder.input_schema] if key != "__root__"]
