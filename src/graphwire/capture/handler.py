@@ -194,11 +194,17 @@ class Handler(GraphCallbackHandler):
             left = _raised(place.scope, error)
             if left.outcome == "failed":
                 self.origins["tool_error"] = error
-            for question in left.questions:
-                other = self._asked.setdefault(question.id, place.scope)
-                if other.parent is place.scope.parent and other.slot != place.scope.slot:
-                    self._abort(failure("ambiguous_interrupt"))
+            if any(self._is_second_asker(place.scope, question) for question in left.questions):
+                self._abort(failure("ambiguous_interrupt"))
             self._feed(left)
+
+    def _is_second_asker(self, tool: Scope, question: Question) -> bool:
+        """Answering it would run the whole ToolNode again, the tool that was already approved included."""
+        first = self._asked.setdefault(question.id, tool)
+        askers = {first.slot} if first.parent is tool.parent else set()
+        if tool.parent and tool.name in tool.shape.tools:
+            askers.update(self._askers(tool.parent))
+        return bool(askers - {tool.slot, ""})
 
     def on_chat_model_start(self, serialized: Any, messages: list[list[Any]], **kwargs: Any) -> None:
         self._start_call(messages[0], **kwargs)

@@ -1,5 +1,6 @@
 """Builds the tree of graphs, nodes and tools from LangChain's run ids, which never lose a parent."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 from uuid import UUID
@@ -37,6 +38,8 @@ class Scopes:
     def __init__(self) -> None:
         self._places: dict[int, Place] = {}
         self._has_root = False
+        self._task_slots: defaultdict[tuple[str | None, str], dict[str, int]] = defaultdict(dict)
+        self._renumbered: dict[tuple[str | None, str], str] = {}
 
     def find(self, run_id: UUID | None) -> Place | None:
         """The place of a run or, given none, of the calling code."""
@@ -71,11 +74,27 @@ class Scopes:
         elif parent is None:
             return None
         elif namespace not in (None, parent.namespace):
-            place = Place(_node(parent, metadata), run_id.int, namespace)
+            place = Place(_node(parent, tags, metadata), run_id.int, namespace)
+            if parent.scope.kind == "node":
+                place.scope.slot = self._task_slot(parent, place.scope)
         else:
             place = _runnable(parent, name, tags)
         self._places[run_id.int] = place
         return place
+
+    def _task_slot(self, caller: Place, task: Scope) -> str:
+        """A retried node runs its `@task`s again under new numbers. Each takes over an earlier one's slot."""
+        attempts = self._task_slots[caller.namespace, task.name]
+        slot = self._renumbered.get((caller.namespace, task.slot), task.slot)
+        if (
+            slot not in attempts
+            and (earlier := next(iter(attempts), None))
+            and attempts[earlier] != caller.owner
+        ):
+            slot = self._renumbered[caller.namespace, task.slot] = earlier
+        attempts.pop(slot, None)
+        attempts[slot] = caller.owner
+        return slot
 
     def add_tool(self, run_id: UUID, parent: Place, name: str, call_id: str | None, tags: list[str]) -> Place:
         scope = Scope("tool", name, parent.scope, parent.scope.shape, call_id or "", tags=tags)
@@ -102,7 +121,7 @@ def _graph(
     return Scope("graph", name, outer, shape_of(start.graph), f"{name}|{key}", hint, key=key)
 
 
-def _node(parent: Place, metadata: Mapping[str, Any]) -> Scope:
+def _node(parent: Place, tags: list[str], metadata: Mapping[str, Any]) -> Scope:
     name, step = metadata["langgraph_node"], metadata["langgraph_step"]
     if parent.scope.parent is None:
         slot = metadata["langgraph_checkpoint_ns"].rpartition(":")[2]
@@ -113,7 +132,9 @@ def _node(parent: Place, metadata: Mapping[str, Any]) -> Scope:
         number = step - (parent.first_step or 0) if parent.scope.kind == "graph" else 0
         slot = f"{name}|{number}|{metadata['langgraph_path']}"
     step += name.startswith(ERROR_HANDLER_PREFIX)
-    return Scope("node", name, parent.scope, parent.scope.shape, slot, step=step, key=_key(metadata))
+    return Scope(
+        "node", name, parent.scope, parent.scope.shape, slot, step=step, key=_key(metadata), tags=tags
+    )
 
 
 def _runnable(parent: Place, name: str, tags: list[str]) -> Place:

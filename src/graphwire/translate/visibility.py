@@ -23,16 +23,13 @@ def judge(call: Call, policy: Policy) -> Verdict:
         return _GUARDED
     if mark := call.mark or ("internal" if _is_middleware(call, lineage) else None):
         return _MARKS[mark]
-    # A tag on a whole agent is inherited by its tools, whose models it does not mean.
-    inherited = next((scope.tags for scope in lineage if scope.kind == "tool"), ())
+    own_work = not call.aside and (call.step or call.scope.shape.agent is None)
+    # A tag on a whole agent is inherited by its tools, edges and side calls, which it does not mean.
+    inherited = next((scope.tags for scope in lineage if scope.kind == "tool" or not own_work), ())
     if any(tag in call.tags and tag not in inherited for tag in policy.answer_tags):
         return Verdict("answer", 2, "it has an answer tag")
-    own_work = not call.aside and (call.step or call.scope.shape.agent is None)
-    if (
-        (own_work or _is_named(call.scope, lineage, policy))
-        and not call.aside
-        and in_answer_node(lineage, policy)
-    ):
+    named = not call.aside and _is_named(call.scope, lineage, policy)
+    if named or (own_work and in_answer_node(lineage, policy)):
         return Verdict("answer", 2, "it is in an answer node")
     if call.step and len(lineage) == 2:
         return Verdict("answer", 3, "it is the agent's model step")
