@@ -96,7 +96,7 @@ class IO:
             await self.sleep(0.002)
 
     def wait_for(self, flag):
-        """A step of a scripted reply. Under `astream`, an agent calls its model async even beside sync tools."""
+        """A step of a scripted reply. Under `astream`, an agent's model is async even beside sync tools."""
         return lambda: IO(True).until(flag) if _in_loop() else _finish(IO(False).until(flag))
 
     def lockstep(self, parties):

@@ -1,6 +1,6 @@
 """Tool cards."""
 
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import pytest
 from langchain.agents import create_agent
@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import InjectedState, ToolNode
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 
 from graphwire.testing import Reply, ScriptedModel, call
 from tests.support.chat import tagged
@@ -139,3 +139,27 @@ def test_a_handoff_is_not_a_failure(io, connect):
     run = connect(builder.compile(), answer_nodes=["triage", "billing"]).say()
     assert (run.answers, run.cards) == (["Handing over.", "Billing here."], [("transfer", "done")])
     assert {task.status for task in run.turn.tasks} == {"done"}
+
+
+def test_an_agent_inside_a_graph_with_a_string_answer_still_has_its_results(io, connect):
+    agent = create_agent(ScriptedModel(Reply(tool_calls=[call("weather", city="Oslo")]), "Sunny"), [weather])
+
+    async def reply(state):
+        return {"answer": (await io.invoke(agent, {"messages": ["?"]}))["messages"][-1].content}
+
+    graph = io.graph(reply, state=TypedDict("State", {"question": str, "answer": str}))
+    run = connect(graph, tool_details=True, answer_nodes=["reply"]).say()
+    assert (run.answers, [tool.result for tool in run.turn.tools]) == (["Sunny"], ["Sun in Oslo"])
+
+
+def test_a_call_that_is_written_again_after_a_pause_cancels_its_first_card(io, connect):
+    model = ScriptedModel(Reply(tool_calls=[call("weather", city="Oslo")]))
+
+    async def ask(state):
+        reply = await io.invoke(model, "?")
+        interrupt("Go on?")
+        return {"messages": [reply]}
+
+    chat = connect(io.graph(ask, ("tools", ToolNode([weather])), saver=True))
+    chat.say()
+    assert chat.answer(True).statuses("tool") == ["cancelled", "preparing", "running", "done"]

@@ -22,11 +22,13 @@ from graphwire.capture.signals import (
     Fragments,
     Left,
     Question,
+    Said,
     Scope,
     Signal,
     Swallowed,
     Text,
     Thought,
+    ToolResult,
     Wrote,
 )
 
@@ -45,10 +47,11 @@ class Handler(GraphCallbackHandler):
     ignore_llm = ignore_chain = ignore_agent = ignore_chat_model = False  # attributes beat properties
 
     def __init__(
-        self, feed: Callable[[Signal], None], askers: Callable[[Scope], Sequence[str]], message_key: str
+        self, feed: Callable[[Signal], None], askers: Callable[[Scope], Sequence[str]], answer_key: str
     ) -> None:
         """`askers` gives, for a node, the ids of the tool calls that asked its answered questions."""
-        self._feed, self._askers, self._message_key = feed, askers, message_key
+        self._feed, self._askers = feed, askers
+        self._keys = tuple({"messages": None, answer_key: None})  # agents inside use the first
         self._scopes = Scopes()
         self._calls: dict[int, tuple[Call, Place]] = {}
         self._asked: dict[str, Scope] = {}
@@ -106,7 +109,7 @@ class Handler(GraphCallbackHandler):
             raise Stopped from error
         if place and place.owner == run_id.int:
             if place.scope.kind == "node":
-                place.given = content.written(inputs, self._message_key)
+                place.given = [each for key in self._keys for each in content.written(inputs, key)]
             self._feed(Entered(place.scope))
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
@@ -127,10 +130,12 @@ class Handler(GraphCallbackHandler):
 
     def _returned(self, place: Place, update: Any) -> Left:
         scope = place.scope
-        messages = content.written(update, self._message_key) if scope.kind == "node" else ()
-        if not messages:
-            return Left(scope, "done")
-        said, results = content.read_update(messages, place.given)
+        said: list[Said] = []
+        results: list[ToolResult] = []
+        for key in self._keys if scope.kind == "node" else ():
+            if messages := content.written(update, key):
+                replies, answers = content.read_update(messages, place.given)
+                said, results = said + replies, results + answers
         for result in results:
             self.finished_tools.pop(result.call_id, None)
         if said and scope.shape.agent == "create_agent":

@@ -1,6 +1,6 @@
 """Holds what was shown to what the graph commits: its answer appears once, in its final words."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -94,14 +94,16 @@ class Answers:
         *earlier, said = map(_spoken, answer.said)
         said = replace(said, text=guard(said.text)) if guard else said
         shown = self._bubbles.answers()
-        loose = self._unmatched(shown, earlier)
-        if bubble := self._match(loose, said):
+        loose = _Unmatched(self._bubbles, shown)
+        for each in earlier:
+            loose.take(each)
+        if bubble := loose.take(said):
             self._commit(bubble, said)
             return
         if not said.text.strip():
             return
         hidden, speech = self._writer(said, answer.node)
-        loose_now = [each for each in loose.values() if each.streamed and not each.calls_tools]
+        loose_now = [each for each in loose.left.values() if _is_answer(each)]
         if not (loose_now and loose_now[-1] is shown[-1]):
             loose_now = []
         # A hidden model's text takes a shown one's place only where the graph put it in that place.
@@ -121,22 +123,6 @@ class Answers:
             hint(message, speech.node, speech.verdict.fix)
         if observer := self._outbox.observer:
             observer(AnswerRecord(answer.node, speech.id if speech else None))
-
-    def _unmatched(self, shown: Sequence[Bubble], committed: Sequence[Said]) -> dict[str, Bubble]:
-        loose = {bubble.id: bubble for bubble in shown}
-        for said in committed:
-            if bubble := self._match(loose, said):
-                del loose[bubble.id]
-        return loose
-
-    def _match(self, loose: dict[str, Bubble], said: Said) -> Bubble | None:
-        bubble = self._bubbles.showing(said.id)
-        if bubble and bubble.id in loose:
-            return bubble
-        mark = fingerprint(said.text)
-        return (
-            next((each for each in loose.values() if each.fingerprint == mark), None) if said.text else None
-        )
 
     def _writer(self, said: Said, node: str) -> tuple[bool, Speech | None]:
         """Whether a hidden model wrote the text, and the call if it was in this run."""
@@ -174,6 +160,24 @@ class Answers:
         bubble = Bubble(digest(self._run, self._sent), "answer", task, clean_text(node), source=said.id)
         bubble.streamed, bubble.committed, bubble.calls_tools = streamed, True, bool(said.calls)
         self._bubbles.send_whole(bubble, said.text)
+
+
+class _Unmatched:
+    """Shown answers that no committed message has accounted for yet."""
+
+    def __init__(self, bubbles: Bubbles, shown: Sequence[Bubble]) -> None:
+        self.left = {bubble.id: bubble for bubble in shown}
+        self._bubbles = bubbles
+        self._by_text: defaultdict[str, deque[Bubble]] = defaultdict(deque)
+        for bubble in shown:
+            self._by_text[bubble.fingerprint].append(bubble)
+
+    def take(self, said: Said) -> Bubble | None:
+        """By message id, or else by text."""
+        bubble, alike = self._bubbles.showing(said.id), self._by_text[fingerprint(said.text)]
+        while not (bubble and bubble.id in self.left) and alike:
+            bubble = alike.popleft()
+        return self.left.pop(bubble.id, None) if bubble else None
 
 
 def _spoken(said: Said) -> Said:

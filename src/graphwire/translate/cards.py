@@ -30,6 +30,7 @@ class Card(Struct, eq=False):
     status: ToolStatus = "preparing"
     args: dict[str, Any] | None = None
     gated: bool = False
+    ran: bool = False
     finished: bool = False
     """The tool has returned, and the card waits for the result to be committed."""
 
@@ -64,13 +65,16 @@ class Cards:
         self._running: dict[Scope, Card] = {}
         self._drafts: defaultdict[Speech, dict[object, _Draft]] = defaultdict(dict)
         self._prompt_ids: dict[Speech, set[str]] = {}
+        self._written_by: defaultdict[str, list[Card]] = defaultdict(list)
         self._held: defaultdict[str, list[Card]] = defaultdict(list)
-        """By task."""
+        """Both by task."""
         parents = {task.id: task.task or "" for task in memory.turn.tasks}
         gated = {id for event in memory.events if isinstance(event, Interrupt) for id in event.tools or ()}
+        ran = {event.id for event in memory.events if isinstance(event, Tool) and event.status == "running"}
         for view in memory.turn.tools:
-            graph = parents.get(view.task, "")
-            self._add(Card(view.id, view.name, view.task, graph, view.status, view.args, view.id in gated))
+            card = Card(view.id, view.name, view.task, parents.get(view.task, ""), view.status, view.args)
+            card.gated, card.ran = view.id in gated, view.id in ran
+            self._add(card)
 
     def of(self, scope: Scope | None) -> Card | None:
         return self._running.get(scope) if scope else None
@@ -142,6 +146,7 @@ class Cards:
         self._all[card.id] = self._by_call[card.call_id][card.graph] = card
         if card.status in ("preparing", "waiting"):
             self._unrun[card.graph][card.id] = card
+            self._written_by[card.task].append(card)
         return card
 
     def _written(self, card: Card | None, call: ToolCall, work: Work) -> None:
@@ -154,11 +159,11 @@ class Cards:
 
     def task_restarts(self, work: Work) -> None:
         """Its model will write its calls again."""
-        self._cancel(card for card in self.unrun(work) if card.task == work.id and card.status == "preparing")
+        self._cancel(self._written_by.pop(work.id, ()))
 
     def _cancel(self, cards: Iterable[Card | None]) -> None:
-        for card in list(cards):
-            if card and card.status == "preparing":
+        for card in cards:
+            if card and not card.ran and card.status in ("preparing", "waiting"):
                 self._emit(card, "cancelled")
 
     def _find(self, work: Work, call_id: str) -> Card | None:
@@ -178,7 +183,7 @@ class Cards:
             card = self._all.get(id) or next(asked, None) or self._new(work, id, scope.name, "")
         if card.gated and card.args and args:  # the user may have edited them
             card.args = {key: plain(args.get(key, value)) for key, value in card.args.items()}
-        self._running[scope], card.task, card.finished = card, work.id, False
+        self._running[scope], card.task, card.ran, card.finished = card, work.id, True, False
         self._tasks.announce(work)
         self._emit(card, "running", args=self._details(card, work, card.args))
 

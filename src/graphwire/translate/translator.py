@@ -72,7 +72,8 @@ class Translator:
         self._usage: tuple[int, ...] | None = None
 
     def begin(self) -> None:
-        self.outbox.emit(self._start)
+        start, guard = self._start, self._shape.guard
+        self.outbox.emit(replace(start, message=guard(start.message)) if guard and start.message else start)
         self._begun = True
         if not self._memory.paused:
             for bubble in self._bubbles:
@@ -136,8 +137,7 @@ class Translator:
         if entered := self._tasks.enter(scope, launcher.id if launcher else None):
             work, broke_off = entered
             self._bubbles.task_restarts(work.id, broke_off=broke_off)
-            if broke_off:
-                self._cards.task_restarts(work)
+            self._cards.task_restarts(work)
 
     def _left(self, left: Left) -> None:
         work = self._tasks.at(left.scope)
