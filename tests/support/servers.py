@@ -44,7 +44,7 @@ class Process:
     stop_signal = signal.SIGTERM
 
     def __init__(self, command, folder, ready, **options):
-        self.command, self.folder, self._ready, self._options = command, Path(folder), ready, options
+        self.command, self.folder, self._sign, self._options = command, Path(folder), ready, options
         self.process = None
 
     def launch(self):
@@ -67,15 +67,15 @@ class Process:
         if self.process is None or self.process.returncode is not None:
             self.launch()
         try:
-            wait_until(lambda: self.process.poll() is not None or self._is_ready(), f"{self.command[0]}", 120)
+            wait_until(lambda: self.process.poll() is not None or self.ready(), f"{self.command[0]}", 120)
             assert self.process.poll() is None, self.log
         except BaseException:
             self.kill()
             raise
         return self
 
-    def _is_ready(self):
-        return re.search(self._ready, self.log)
+    def ready(self):
+        return re.search(self._sign, self.log)
 
     @property
     def log(self):
@@ -169,7 +169,7 @@ class Nginx(Process):
         )
         super().__init__([server, "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"], folder, None)
 
-    def _is_ready(self):
+    def ready(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
@@ -184,7 +184,7 @@ class Serve(Process):
 
     def start(self):
         super().start()
-        self.url, self.command[-1] = self._is_ready().groups()
+        self.url, self.command[-1] = self.ready().groups()
         return self
 
 

@@ -25,9 +25,14 @@ class Admission:
     past: Past | None
     opening: Opening
 
+    def know_blank(self) -> None:
+        """The thread has no checkpoint, so the run need not look for work that was left unfinished."""
+        self.past = Past("", completed=True)
+
 
 def new_id(kind: str) -> str:
-    return f"{kind}_{secrets.token_hex(12)}"
+    """The time comes first, so that the runs of one moment are neighbours in a store's index."""
+    return f"{kind}_{time.time_ns() // 1_000_000:011x}{secrets.token_hex(8)}"
 
 
 def hold(store: Store, claim: Claim) -> Verdict:

@@ -54,7 +54,7 @@ class Recording:
         self._unsent: Append | None = None
         self._events: list[Event] = []
         self._failing_since: float | None = None
-        self._too_large: Error | None = None
+        self._failed: Error | None = None
 
     @property
     def is_failing(self) -> bool:
@@ -62,6 +62,11 @@ class Recording:
 
     def stop(self, code: str | None = None, message: str = "") -> None:
         self.execution.stop(code, message)
+
+    def fail(self, code: str, message: str) -> None:
+        """Ends the run in this error, even if the execution has already queued another ending."""
+        self._failed = self._failed or self._failure(code, message)
+        self.stop()
 
     def take(self) -> Append | None:
         """An append that failed is offered again, unchanged."""
@@ -74,8 +79,11 @@ class Recording:
 
     def _pack(self, events: list[Event]) -> Append:
         data = frames.encode(events, self.length)
-        if self._event_bytes and (len(data) > self._event_bytes or self._too_large):
+        if self._event_bytes and len(data) > self._event_bytes:
             events = self._fit(events, self._event_bytes)
+            data = frames.encode(events, self.length)
+        if self._failed and _ending(events[-1]):
+            events = self._ending_in(self._failed, events[:-1])
             data = frames.encode(events, self.length)
         opening = None
         if not self.length:
@@ -90,17 +98,14 @@ class Recording:
         for event in events:
             pieces, lost = fit(event, limit)
             fitted += pieces
-            if lost and not self._too_large:
-                message = f"A `{event.type}` event was larger than the limit of {limit} bytes."
-                self._too_large = self._failure("event_too_large", message)
-                self.stop()
-        if self._too_large and _ending(fitted[-1]):
-            parts = self._open
-            still_open = OpenParts(
-                [*parts.tasks.values(), *parts.tools.values(), *parts.messages.values(), *fitted]
-            )
-            fitted[-1:] = [*still_open.closing("failed"), self._too_large]
+            if lost:
+                self.fail("event_too_large", f"A `{event.type}` event was larger than {limit} bytes.")
         return fitted
+
+    def _ending_in(self, error: Error, events: list[Event]) -> list[Event]:
+        parts = self._open
+        left = OpenParts([*parts.tasks.values(), *parts.tools.values(), *parts.messages.values(), *events])
+        return [*events, *left.closing("failed"), error]
 
     def settle(self, outcome: Outcome) -> Chunk | None:
         """None means that the store failed, and the append should be tried again soon."""
@@ -124,7 +129,7 @@ class Recording:
         self._unsent = self._failing_since = None
         self.length, self.over = append.last, append.ending is not None
         if append.opening:
-            log.note(logging.INFO, "started", self.id, self.thread, self._user)
+            log.note(logging.DEBUG, "started", self.id, self.thread, self._user)
         if append.ending:
             log.note(logging.INFO, f"ended as {append.ending}", self.id, self.thread, self._user)
         return Chunk(append.after, append.last, append.frames, self.over, self._events)
@@ -143,7 +148,7 @@ class Recording:
     def _give_up(self, error: Error) -> Chunk:
         """Its frames have no ids: a client that reconnects gets the ending that the store will hold."""
         self._abandon()
-        events = [*self._open.closing("failed"), error]
+        events = self._ending_in(error, [])
         return Chunk(self.length, self.length, b"".join(map(to_sse, events)), True, events)
 
     def _abandon(self) -> None:

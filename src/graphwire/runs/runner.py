@@ -111,6 +111,7 @@ class Runner:
             if not started.done():
                 started.set_result(run)
             if live.stored:
+                await asyncio.sleep(0)  # lets `start` go out before the first node can block
                 await self._finish(live)
         except Exception as error:
             if not started.done():
@@ -137,6 +138,7 @@ class Runner:
         try:
             if self._served and not admission.thread.updated:
                 await self._refuse_unowned(order.thread)
+                admission.know_blank()
             live.recording = self.record(order, admission, live.wake)
             await live.recording.execution.aprepare()
             live.feed.publish(await self.gateway.call(self.open, live.recording))
@@ -155,8 +157,12 @@ class Runner:
     async def _finish(self, live: Live) -> None:
         if live.stop_with is not None:
             live.recording.stop(*live.stop_with)
-        await asyncio.sleep(0)  # lets `start` go out before the first node can block
-        await live.recording.execution.arun()
-        live.wake(True)
-        while not live.feed.over:
-            await live.feed.changed()
+        try:
+            await live.recording.execution.arun()
+        except asyncio.CancelledError:
+            if self._served:  # the event loop is closing, and no user asked for that
+                live.recording.fail(*SHUTDOWN)
+            raise
+        finally:
+            while not live.feed.over:
+                await live.feed.changed()

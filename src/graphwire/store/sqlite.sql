@@ -10,8 +10,8 @@ CREATE TABLE IF NOT EXISTS gw_threads (
     ending TEXT,
     active TEXT
 ) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS gw_threads_by_user ON gw_threads (user, updated);
-CREATE INDEX IF NOT EXISTS gw_threads_by_age ON gw_threads (updated);
+CREATE INDEX IF NOT EXISTS gw_threads_by_user ON gw_threads (user, updated) WHERE updated > 0;
+CREATE INDEX IF NOT EXISTS gw_threads_by_age ON gw_threads (updated) WHERE updated > 0;
 
 -- `serial` keeps the runs of one moment, and their appends, on neighbouring pages.
 CREATE TABLE IF NOT EXISTS gw_runs (
@@ -31,14 +31,15 @@ CREATE TABLE IF NOT EXISTS gw_runs (
 );
 CREATE INDEX IF NOT EXISTS gw_runs_by_thread ON gw_runs (thread, listed_turn);
 CREATE UNIQUE INDEX IF NOT EXISTS gw_runs_by_key ON gw_runs (thread, key) WHERE key IS NOT NULL;
-CREATE INDEX IF NOT EXISTS gw_runs_active ON gw_runs (user) WHERE ending IS NULL;
+CREATE INDEX IF NOT EXISTS gw_runs_active ON gw_runs (user, expires) WHERE ending IS NULL;
 
+-- Rows lie in the order of writing, so one flush of many runs touches few pages.
 CREATE TABLE IF NOT EXISTS gw_appends (
     run INTEGER NOT NULL,
     last INTEGER NOT NULL,
     frames BLOB NOT NULL,
-    PRIMARY KEY (run, last)
-) WITHOUT ROWID;
+    UNIQUE (run, last)
+);
 
 CREATE TABLE IF NOT EXISTS gw_notes (
     thread TEXT NOT NULL,
