@@ -13,9 +13,8 @@ _LONGEST = 400
 def describe(error: BaseException) -> str:
     """The error's type, place and text, and the fix where it is a common one."""
     text = " ".join(_text(error).split())
-    short = text[:_LONGEST] + "…" * (len(text) > _LONGEST)
-    cause = f"{type(error).__name__}{_place(error)}: {short}".rstrip(".: ")
-    return f"{cause}.{_advice(error, text)}"
+    cause = f"{type(error).__name__}{_place(error)}: {text[:_LONGEST]}".rstrip(".: ")
+    return f"{cause}{'…' if len(text) > _LONGEST else '.'}{_advice(error, text)}"
 
 
 def _text(error: BaseException) -> str:

@@ -11,7 +11,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 
 import graphwire
-from graphwire.testing import Reply, ScriptedModel
+from graphwire.testing import Reply, ScriptedModel, call
 
 
 class Plain(TypedDict, total=False):
@@ -127,3 +127,15 @@ def waits_for_file():
         return node
 
     return parallel(writer("left"), writer("right"), state=MessagesState)
+
+
+def gated_agent():
+    from langchain.agents import create_agent
+    from langchain.agents.middleware import HumanInTheLoopMiddleware
+
+    def pay(amount: int) -> str:
+        """Pays."""
+        return f"Paid {amount}."
+
+    script = ScriptedModel(Reply(tool_calls=[call("pay", amount=5)]), lambda messages: messages[-1].text)
+    return create_agent(script, [pay], middleware=[HumanInTheLoopMiddleware({"pay": True})])

@@ -141,3 +141,11 @@ def test_a_closed_pipe_stops_the_run_quietly(run_command):
             assert (process.wait(60), process.stderr.read()) == (141, b"")
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize(("typed", "paid"), [("y", True), ("n", False)])
+def test_a_gated_tool_shows_its_arguments_and_runs_only_if_approved(run, typed, paid):
+    result = run("gated_agent", "hi", stdin=typed)
+    assert result.returncode == 0
+    assert '"amount":5' in result.stdout
+    assert ("Paid 5." in result.stdout) == paid

@@ -2,12 +2,13 @@
 
 import time
 import uuid
-from typing import Any, TypedDict
+from typing import Annotated, Any, TypedDict
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import HumanMessage, ToolCall
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall
 from langchain_core.tools import tool
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START, StateGraph, add_messages
+from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
 from graphwire.demo.faq import Source
@@ -57,21 +58,22 @@ class Lookup(TypedDict):
 
 
 class _LookupState(Lookup):
-    record: str
+    messages: Annotated[list[AnyMessage], add_messages]
     finding: str
 
 
 def build_lookup(desk: str, model: BaseChatModel) -> Pregel[Any, Any, Any, Any]:
-    def fetch(state: _LookupState) -> dict[str, str]:
+    def request(state: _LookupState) -> dict[str, Any]:
+        # Written by code, so that the demo also runs on a model that cannot call tools.
         args = {"order": state["order"], "language": language_of(state["question"])}
-        call = ToolCall(type="tool_call", id=f"call_{uuid.uuid4().hex}", name=DESKS[desk].name, args=args)
-        return {"record": DESKS[desk].invoke(call).text}
+        call = ToolCall(id=f"call_{uuid.uuid4().hex}", name=DESKS[desk].name, args=args)
+        return {"messages": [AIMessage("", tool_calls=[call])]}
 
     def summarise(state: _LookupState) -> dict[str, str]:
         # This call has no answer tag, so its text is sent only with `subtask_text`.
-        record = Source(id=desk, title=desk, text=state["record"])
+        record = Source(id=desk, title=desk, text=state["messages"][-1].text)
         reply = model.invoke([briefing([record]), HumanMessage(state["question"])])
         return {"finding": " ".join(reply.text.replace(f"[{desk}]", "").split())}
 
-    builder = StateGraph(_LookupState).add_sequence([fetch, summarise]).add_edge(START, "fetch")
-    return builder.compile(name=desk, checkpointer=False)
+    builder = StateGraph(_LookupState).add_sequence([request, ("fetch", ToolNode([DESKS[desk]])), summarise])
+    return builder.add_edge(START, "request").compile(name=desk, checkpointer=False)

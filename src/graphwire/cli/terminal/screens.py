@@ -11,6 +11,8 @@ from rich.text import Text
 
 from graphwire.cli.terminal.text import one_line, printable
 
+_MOST_MARKS = 4
+
 
 class Screen:
     """Plain text for a pipe or a file, written as it comes."""
@@ -78,7 +80,9 @@ class LiveScreen(Screen):
             self._style = style
         *finished, row = (self._row + text).expandtabs(4).split("\n")
         width = self._console.width
-        if cell_len(row) > width:
+        if len(row) > width * _MOST_MARKS and cell_len(row) <= width:  # marks of no width never fill a row
+            finished, row = [*finished, row], ""
+        elif cell_len(row) > width:
             *full, last = Text(row.rstrip()).wrap(self._console, width)
             finished += [each.plain for each in full]
             row = last.plain + " " * row.endswith(" ")
