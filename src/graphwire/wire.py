@@ -54,7 +54,7 @@ class Wire:
         self.store = None if store is None else open_store(store)
         self.checkpointer = None if checkpointer is None else open_saver(checkpointer)
         log = self.store or MemoryStore(recent=_THREADS_REMEMBERED)
-        attached = attach(graph, self.checkpointer)
+        attached = attach(graph, self.checkpointer, guard=self.store is not None)
         self._runner = Runner(attached, self.policy, log, Limits(), served=False, private=self.store is None)
 
     def stream(
@@ -69,7 +69,7 @@ class Wire:
     ) -> Generator[Event, None, None]:
         """Runs one turn, or continues one with `Command(resume=...)` or None. Leaving early cancels it.
 
-        With `user`, the thread belongs to that user as it would over HTTP. A `Refusal`, such as `ThreadBusy`
+        With a store and `user`, the thread is that user's, as over HTTP. A `Refusal`, such as `ThreadBusy`
         or `NotPending`, is raised at the first step of the loop.
         """
         return in_process.stream(self._runner, _order(input, thread, config, context, user, observer))
@@ -127,9 +127,10 @@ class Wire:
 
     @cached_property
     def _served_graph(self) -> Graph:
-        if self.checkpointer is not None or is_durable(self.graph.checkpointer):
-            return self._runner.graph
-        return attach(self.graph, default_saver(self._served_store))
+        saver = self.checkpointer
+        if saver is None and not is_durable(self.graph.checkpointer):
+            saver = default_saver(self._served_store)
+        return attach(self.graph, saver, guard=True)
 
 
 def _order(

@@ -69,15 +69,17 @@ def test_delete_removes_the_checkpoints(cluster):
 
 
 def test_a_run_rides_out_a_restart_of_redis(cluster, tmp_path):
-    with cluster.one.start("restart", message=f"hold {tmp_path}/go") as reader:
-        with cluster.two.follow(reader.run) as follower:
-            follower.until_text("half")
-            cluster.redis.stop()
-            (tmp_path / "go").touch()
-            for response in (cluster.two.get("/healthz"), cluster.two.submit("other", message="hi")):
-                assert refusal(response) == (503, "store_unavailable")
-            cluster.redis.start()
-            assert follower.rest() == reader.rest()
+    with (
+        cluster.one.start("restart", message=f"hold {tmp_path}/go") as reader,
+        cluster.two.follow(reader.run) as follower,
+    ):
+        follower.until_text("half")
+        cluster.redis.stop()
+        (tmp_path / "go").touch()
+        for response in (cluster.two.get("/healthz"), cluster.two.submit("other", message="hi")):
+            assert refusal(response) == (503, "store_unavailable")
+        cluster.redis.start()
+        assert follower.rest() == reader.rest()
     check_events(reader.events)
     assert (text(reader.events), reader.events[-1]) == ("前半 half and the rest", Done("complete"))
 

@@ -109,8 +109,8 @@ def test_config_and_context_come_from_the_user_and_input_from_the_policy(serve):
 
 def test_bad_requests_get_a_problem(client, tmp_path):
     bodies = [
-        b"", b"{", b"[]", b"null", b"\xff", b'{"message": "\xff"}', b'{"message": "\\ud800"}', b'{"message": ""}',
-        b'{"message": 1}', b'{"message": null}', b'{"resume": {}}', b'{"retry": false}',
+        b"", b"{", b"[]", b"null", b"\xff", b'{"message": "\xff"}', b'{"message": "\\ud800"}',
+        b'{"message": ""}', b'{"message": 1}', b'{"message": null}', b'{"resume": {}}', b'{"retry": false}',
         b'{"message": "a", "retry": true}', b'{"retry": true, "replaces": "r"}',
         b'{"resume": {"a": %b}}' % (b"[" * 63 + b"]" * 63), b"[" * 100_000,
     ]  # fmt: skip

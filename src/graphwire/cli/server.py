@@ -78,10 +78,11 @@ def run_server(settings: Settings, on_ready: Callable[[str], object] | None = No
             del config
             Multiprocess(_Config(settings), [listener]).run()
         else:
+            server = uvicorn.Server(config)
             # uvicorn raises the signal again when it has stopped, which would turn a clean stop into a death.
             for number in (signal.SIGTERM, signal.SIGINT):
-                signal.signal(number, lambda *_: None)
-            uvicorn.Server(config).run([listener])
+                signal.signal(number, server.handle_exit)
+            server.run([listener])
     _exit_soon()
 
 
@@ -176,6 +177,7 @@ class _Config(uvicorn.Config):
 
 def _exit_soon() -> None:
     """A thread that the graph left behind, such as an open aiosqlite connection's, must not keep us alive."""
-    timer = threading.Timer(_LAST_SECONDS, os._exit, [0])
-    timer.daemon = True
-    timer.start()
+    if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+        timer = threading.Timer(_LAST_SECONDS, os._exit, [0])
+        timer.daemon = True
+        timer.start()

@@ -8,8 +8,8 @@ from graphwire.errors import GraphwireError
 from graphwire.events import Event
 from graphwire.store import frames
 
-_RECENT_CHUNKS = 8
-_RECENT_BYTES = 256 * 1024
+_RECENT_CHUNKS = 16
+_CHUNK_BYTES = 64 * 1024
 
 
 class Chunk:
@@ -59,8 +59,11 @@ class Feed:
     def publish(self, chunk: Chunk) -> None:
         if chunk.last == chunk.after:
             self.farewell = chunk
-        elif len(chunk.frames) <= _RECENT_BYTES:
-            self._recent.append(chunk)
+        else:
+            if self._recent and self._recent[-1].last != chunk.after:
+                self._recent.clear()
+            if len(chunk.frames) <= _CHUNK_BYTES:
+                self._recent.append(chunk)
         self.advance(chunk.last, chunk.final)
 
     def advance(self, length: int, over: bool) -> None:
@@ -76,10 +79,15 @@ class Feed:
         self._wake()
 
     def following(self, after: int) -> Chunk | None:
-        for chunk in reversed(self._recent):
-            if chunk.after == after:
-                return chunk
-        return None
+        """All that is new to a reader at this position, if that is still here."""
+        recent = self._recent
+        if not recent or not recent[0].after <= after < recent[-1].last:
+            return None
+        newest = recent[-1]
+        if newest.after == after:
+            return newest
+        unread = b"".join(chunk.frames for chunk in recent if chunk.last > after)
+        return Chunk(after, newest.last, frames.skip(unread, after), newest.final)
 
     def changed(self) -> "asyncio.Future[None]":
         """Done at the next chunk, heartbeat or end."""

@@ -8,6 +8,7 @@ from collections.abc import AsyncGenerator, Generator, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
+from graphwire.capture import checkpoints
 from graphwire.errors import StoreUnavailable, ThreadBusy
 from graphwire.events import Event
 from graphwire.runs.claims import Admission, admit
@@ -27,6 +28,7 @@ def stream(runner: Runner, order: Order) -> Generator[Event, None, None]:
     try:
         recording, first = _begin(runner, order, admission, urgent)
         context = contextvars.copy_context()
+        context.run(runner.guard_writes, recording.id)
         worker = threading.Thread(
             target=context.run, args=(recording.execution.run,), name=f"graphwire-{recording.id}", daemon=True
         )
@@ -49,6 +51,7 @@ def _begin(
     runner: Runner, order: Order, admission: Admission, urgent: SimpleQueue[None]
 ) -> tuple[Recording, Sequence[Event]]:
     try:
+        checkpoints.perform(runner.take_up(admission))
         recording = runner.record(order, admission, lambda now: urgent.put(None) if now else None)
         recording.execution.prepare()
         return recording, runner.open(runner.store, recording).events

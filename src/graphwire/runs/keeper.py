@@ -17,51 +17,78 @@ _TICK = 0.25
 _RENEWALS_PER_LEASE = 5
 
 
+class Lease:
+    """One claim, as its owner sees it."""
+
+    def __init__(self, store: Store, run: str, length: float) -> None:
+        self.stop: Callable[[], None] | None = None
+        self._store, self._run, self._length = store, run, length
+        self._renewed = time.time()
+        self._lapsed = False
+
+    def renewed(self, at: float) -> None:
+        self._lapsed = self._has_lapsed()
+        self._renewed = at
+
+    def _has_lapsed(self) -> bool:
+        return self._lapsed or time.time() - self._renewed >= self._length
+
+    def confirm(self) -> None:
+        """Raises if another worker has ended the run. Only a stalled process has to ask the store."""
+        if self._has_lapsed():
+            (run,) = self._store.runs([self._run])
+            if run is None or run.ending:
+                raise GraphwireError("This worker stalled, and the thread is no longer its to write.")
+
+
 class Keeper:
     """Its thread exists only while there is something to keep."""
 
     def __init__(self, store: Store, lease: float) -> None:
         self._store, self._lease = store, lease
-        self._stops: dict[str, Callable[[], None] | None] = {}
+        self.leases: dict[str, Lease] = {}
         self._lock = threading.Lock()
         self._nudge = threading.Event()
         self._thread: threading.Thread | None = None
 
-    def keep(self, run: str, stop: Callable[[], None] | None = None) -> None:
+    def keep(self, run: str) -> Lease:
         with self._lock:
-            self._stops[run] = stop
+            lease = self.leases[run] = Lease(self._store, run, self._lease)
             if self._thread is None or not self._thread.is_alive():
                 self._thread = threading.Thread(target=self._work, name="graphwire-keeper", daemon=True)
                 self._thread.start()
+            return lease
 
     def drop(self, run: str) -> None:
-        self._stops.pop(run, None)
+        self.leases.pop(run, None)
 
     def retire(self) -> None:
         """Ends an idle thread now, and not at its next tick."""
-        if not self._stops and (thread := self._thread):
+        if not self.leases and (thread := self._thread):
             self._nudge.set()
             thread.join(0.02)
 
     def _work(self) -> None:
         renewed = time.time()
         interval = self._lease / _RENEWALS_PER_LEASE
-        while runs := self._next_round(min(_TICK, interval)):
+        while leases := self._next_round(min(_TICK, interval)):
             try:
-                if abs(time.time() - renewed) >= interval:
-                    self._store.renew(runs, self._lease)
-                    renewed = time.time()
-                for run in self._store.halted(runs):
-                    if stop := self._stops.get(run):
+                if abs((now := time.time()) - renewed) >= interval:
+                    self._store.renew(list(leases), self._lease)
+                    renewed = now
+                    for lease in leases.values():
+                        lease.renewed(now)
+                for run in self._store.halted(list(leases)):
+                    if stop := leases[run].stop:
                         stop()
             except GraphwireError as error:
                 logger.debug("Cannot renew leases: %s", error)
 
-    def _next_round(self, wait: float) -> list[str]:
+    def _next_round(self, wait: float) -> dict[str, Lease]:
         self._nudge.wait(wait)
         self._nudge.clear()
         with self._lock:
-            runs = list(self._stops)
-            if not runs:
+            leases = self.leases.copy()
+            if not leases:
                 self._thread = None
-            return runs
+            return leases

@@ -15,6 +15,7 @@ from graphwire.runs.limits import Limits
 from graphwire.store import Run, Store
 
 _INTERVAL = 0.01
+_INTERVAL_PER_RUN = 50e-6
 _News = dict[str, tuple[Run | None, bytes]]
 
 
@@ -53,10 +54,9 @@ class Mirror:
     async def _poll(self) -> None:
         answered = time.monotonic()
         while feeds := {run: feed for run, feed in self._feeds.items() if not feed.over}:
-            began = time.monotonic()
             try:
                 news = await self._gateway.call(_look, {run: feed.length for run, feed in feeds.items()})
-            except GraphwireError:
+            except Exception:
                 if time.monotonic() - answered > self._limits.lease:
                     self.close(StoreUnavailable("The store is not answering."))
                 await asyncio.sleep(10 * _INTERVAL)
@@ -64,8 +64,8 @@ class Mirror:
             answered = time.monotonic()
             for id, (run, page) in news.items():
                 _deliver(feeds[id], run, page)
-            # With very many runs a poll takes longer, and should still leave the loop mostly free.
-            await asyncio.sleep(min(max(_INTERVAL, 2 * (answered - began)), 10 * _INTERVAL))
+            # A poll of very many runs takes longer, and should still leave the loop mostly free.
+            await asyncio.sleep(max(_INTERVAL, len(feeds) * _INTERVAL_PER_RUN))
 
 
 def _look(store: Store, lengths: dict[str, int]) -> _News:

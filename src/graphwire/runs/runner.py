@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from graphwire.capture import checkpoints
 from graphwire.errors import NotFound, StoreUnavailable
 from graphwire.policy import Policy
 from graphwire.runs.claims import Admission, admit, new_id
@@ -16,6 +17,7 @@ from graphwire.runs.limits import Limits
 from graphwire.runs.pump import Live, Pump
 from graphwire.runs.recording import Recording, write
 from graphwire.store import Claim, Store
+from graphwire.store.saver_twins import WRITE_GUARD
 from graphwire.store.savers import Graph
 
 SHUTDOWN = "shutdown", "The server is shutting down."
@@ -36,7 +38,7 @@ class Order:
 
 
 class Runner:
-    """`served` applies the limits and guards unowned checkpoints. A `private` store needs no leases."""
+    """`served` applies the limits. A `private` store needs no leases."""
 
     def __init__(
         self,
@@ -60,10 +62,22 @@ class Runner:
         most = self.limits.runs_per_user if self._served else None
         return Claim(new_id("run"), order.thread, order.user, lease, order.key, most)
 
+    def take_up(self, admission: Admission) -> checkpoints.Steps[None]:
+        """Keeps the claim alive. Refuses a user a thread that has checkpoints, but no record in the store."""
+        claim = admission.claim
+        if self.keeper:
+            self.keeper.keep(claim.run)
+        if admission.thread.updated or not checkpoints.has_saver(self.graph):
+            return
+        if not (
+            yield self.graph.checkpointer, "get_tuple", ({"configurable": {"thread_id": claim.thread}},), {}
+        ):
+            admission.know_blank()
+        elif claim.user is not None:
+            raise NotFound("There is no such thread.")
+
     def record(self, order: Order, admission: Admission, wake: Callable[[bool], None]) -> Recording:
         run = admission.claim.run
-        if self.keeper:
-            self.keeper.keep(run)
         execution = Execution(
             self.graph,
             self.policy,
@@ -85,8 +99,12 @@ class Runner:
         chunk = recording.settle(write(store, [append])[0])
         assert chunk is not None
         if self.keeper:
-            self.keeper.keep(recording.id, recording.stop)
+            self.keeper.leases[recording.id].stop = recording.stop
         return chunk
+
+    def guard_writes(self, run: str) -> None:
+        """Call it in the context that will run the graph."""
+        WRITE_GUARD.set(self.keeper.leases[run].confirm if self.keeper else lambda: None)
 
     def forget(self, run: str) -> None:
         if self.keeper:
@@ -136,9 +154,7 @@ class Runner:
         if isinstance(admission, str):
             return admission
         try:
-            if self._served and not admission.thread.updated:
-                await self._refuse_unowned(order.thread)
-                admission.know_blank()
+            await checkpoints.aperform(self.take_up(admission))
             live.recording = self.record(order, admission, live.wake)
             await live.recording.execution.aprepare()
             live.feed.publish(await self.gateway.call(self.open, live.recording))
@@ -149,12 +165,8 @@ class Runner:
         live.stored = True
         return claim.run
 
-    async def _refuse_unowned(self, thread: str) -> None:
-        saver = self.graph.checkpointer
-        if saver and saver is not True and await saver.aget_tuple({"configurable": {"thread_id": thread}}):
-            raise NotFound("There is no such thread.")
-
     async def _finish(self, live: Live) -> None:
+        self.guard_writes(live.recording.id)
         if live.stop_with is not None:
             live.recording.stop(*live.stop_with)
         try:

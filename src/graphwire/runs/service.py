@@ -164,10 +164,10 @@ class Runs:
             cursor = idle[-1].updated, idle[-1].id
 
     async def check_health(self) -> None:
-        """Raises a `Refusal` unless the store answers and this server takes new runs."""
+        """Raises a `Refusal` unless the store takes writes and this server takes new runs."""
         if self.closing:
             raise ShuttingDown("This server is shutting down.")
-        await self._call(lambda store: store.thread(""))
+        await self._call(_try_a_write)
 
     async def drain(self, grace: float) -> None:
         """Takes no new run, gives the active ones `grace` seconds, then ends them with an `error`."""
@@ -181,6 +181,11 @@ class Runs:
     async def _all_ended(self, timeout: float) -> None:
         if tasks := [live.task for live in self.runner.live.values()]:
             await asyncio.wait(tasks, timeout=timeout)
+
+
+def _try_a_write(store: Store) -> None:
+    """A full store still answers reads. No client can name this thread, and the claim leaves nothing."""
+    store.release(store.claim(Claim(new_id("probe"), "/healthz", None, 0)).run)
 
 
 def _current_thread(store: Store, user: str, id: str) -> Thread:

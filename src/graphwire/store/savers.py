@@ -1,16 +1,13 @@
-"""LangGraph's own checkpointers: opened by URL, attached to a copy of the graph, usable from async code."""
+"""LangGraph's own checkpointers: opened by URL, and attached to a copy of the graph."""
 
-import asyncio
 import copy
-import functools
 import sqlite3
 import threading
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.pregel import Pregel
@@ -18,20 +15,21 @@ from langgraph.pregel import Pregel
 from graphwire.errors import SetupError
 from graphwire.store import sqlite_file
 from graphwire.store.base import Store
+from graphwire.store.saver_twins import Saver as Saver
+from graphwire.store.saver_twins import SharedFileSaver, guarded, with_async
 from graphwire.store.sqlite import SqliteStore
 from graphwire.store.urls import scheme, sqlite_path
 
 Graph = Pregel[Any, Any, Any, Any]
-Saver = BaseCheckpointSaver[Any]
 
 _POSTGRES_SETUP_LOCK = 0x6772617068776972
 
 
-def attach(graph: Graph, saver: Saver | None = None) -> Graph:
+def attach(graph: Graph, saver: Saver | None = None, *, guard: bool = False) -> Graph:
     """The graph with this saver or its own, fit for both drivers. The caller's graph stays as it was."""
     chosen = saver if saver is not None else graph.checkpointer
     if isinstance(chosen, BaseCheckpointSaver):
-        chosen = with_async(chosen)
+        chosen = guarded(with_async(chosen)) if guard else with_async(chosen)
     if chosen is not graph.checkpointer:
         graph = copy.copy(graph)
         graph.checkpointer = chosen
@@ -39,7 +37,7 @@ def attach(graph: Graph, saver: Saver | None = None) -> Graph:
 
 
 def is_durable(saver: object) -> bool:
-    if isinstance(saver, SqliteSaver) and not isinstance(saver, _SharedFileSaver):
+    if isinstance(saver, SqliteSaver) and not isinstance(saver, SharedFileSaver):
         with saver.lock:
             return bool(saver.conn.execute("PRAGMA database_list").fetchone()[2])
     return isinstance(saver, BaseCheckpointSaver) and not isinstance(saver, InMemorySaver)
@@ -67,68 +65,10 @@ def open_saver(saver: Saver | str) -> Saver:
     )
 
 
-def with_async(saver: Saver) -> Saver:
-    """A sync-only saver gets a twin, on the same connection, whose async methods use a thread."""
-    kind = type(saver)
-    if kind.aget_tuple not in (BaseCheckpointSaver.aget_tuple, SqliteSaver.aget_tuple):
-        return saver
-    twin = copy.copy(saver)
-    twin.__class__ = _threaded(kind)  # type: ignore[arg-type]
-    return twin
-
-
-@functools.cache
-def _threaded(kind: type[Saver]) -> type[Saver]:
-    # Found by name, because LangGraph adds such pairs from release to release.
-    names = [name for name in dir(kind) if not name.startswith("_") and hasattr(kind, f"a{name}")]
-    return type(kind.__name__, (kind,), {f"a{name}": _in_thread(name) for name in names} | {"alist": _alist})
-
-
-def _in_thread(name: str) -> Callable[..., Awaitable[Any]]:
-    # LangGraph reads a method's signature to learn which arguments it takes.
-    @functools.wraps(getattr(BaseCheckpointSaver, name, _in_thread), assigned=())
-    async def method(self: Saver, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(self, _SharedFileSaver) and (done := self.try_at_once(name, args, kwargs)):
-            return done[0]
-        return await asyncio.to_thread(getattr(self, name), *args, **kwargs)
-
-    return method
-
-
-async def _alist(self: Saver, *args: Any, **kwargs: Any) -> AsyncIterator[CheckpointTuple]:
-    for found in await asyncio.to_thread(lambda: list(self.list(*args, **kwargs))):
-        yield found
-
-
-class _SharedFileSaver(SqliteSaver):
-    """A small write to a local file costs less than the hop to a thread, unless the file is locked."""
-
-    _QUICK = ("get_tuple", "put", "put_writes")
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(sqlite_file.connect(path, waits=True))
-        self._quick = SqliteSaver(sqlite_file.connect(path, waits=False))
-        self.is_setup = self._quick.is_setup = True
-
-    def try_at_once(self, name: str, args: Any, kwargs: Any) -> tuple[Any] | None:
-        if name not in self._QUICK:
-            return None
-        quick = self._quick
-        if quick.serde is not self.serde:  # LangGraph clones a saver to give it a graph's allowed types
-            quick = self._quick = copy.copy(quick)
-            quick.serde = self.serde
-        try:
-            return (getattr(quick, name)(*args, **kwargs),)
-        except sqlite3.OperationalError as error:
-            if sqlite_file.is_locked(error):
-                return None
-            raise
-
-
 def _open_sqlite(path: Path) -> Saver:
     try:
         sqlite_file.create(path, lambda db: SqliteSaver(db).setup())
-        return _SharedFileSaver(path)
+        return SharedFileSaver(path)
     except (OSError, sqlite3.Error) as error:
         raise SetupError(f"Cannot open the checkpoints in {path}: {error}.") from error
 

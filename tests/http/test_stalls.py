@@ -1,0 +1,60 @@
+"""A worker that stalls past its lease, and a store that fills up."""
+
+import threading
+
+from langgraph.checkpoint.memory import InMemorySaver
+
+from graphwire import Done, MemoryStore, SqliteStore, StoreUnavailable, Wire
+from graphwire.events import check_events
+from graphwire.store import sqlite_file
+from tests.support import lab
+from tests.support.client import refusal, text
+from tests.support.servers import wait_until
+
+
+class CutOff(MemoryStore):
+    """A worker's view of the store, which its keeper can no longer reach."""
+
+    def __init__(self, store):
+        vars(self).update(vars(store))
+
+    def renew(self, runs, lease):
+        raise StoreUnavailable
+
+    def halted(self, runs):
+        raise StoreUnavailable
+
+
+def test_a_stalled_owner_can_write_neither_events_nor_checkpoints(serve):
+    store, saver, thaw = MemoryStore(), InMemorySaver(), threading.Event()
+    stalling = lab.one_node(lambda state: thaw.wait(60) and {"messages": [("ai", "stale")]})
+    old = serve(Wire(stalling, store=CutOff(store), checkpointer=saver), {"lease": 0.5})
+    new = serve(Wire(lab.graph, store=store, checkpointer=saver))
+    with old.start("t", message="one") as reader:
+        ended = new.replay(reader.run)
+        new.turn("t", message="two")
+        thaw.set()
+        assert reader.rest() == ended
+    assert ended[-1].code == "worker_lost"
+    wait_until(lambda: not old.app.api.runs.runner.live)
+    assert text(new.turn("t", message="three")) == "3: three"
+
+
+def test_a_full_disk_gives_an_error_and_never_done(serve, tmp_path, monkeypatch):
+    def connect_to_small_disk(path, *, waits, connect=sqlite_file.connect):
+        db = connect(path, waits=waits)
+        db.execute(f"PRAGMA max_page_count = {pages}")
+        return db
+
+    pages, store = 40, SqliteStore(tmp_path / "log.db")
+    monkeypatch.setattr(sqlite_file, "connect", connect_to_small_disk)
+    client = serve(Wire(lab.graph, store=store, checkpointer="memory"), {"lease": 1})
+    with client.start("t", message="flood 100") as reader:
+        check_events(reader.rest())
+    assert reader.events[-1].code == "store_unavailable"
+    assert refusal(client.submit("other", message="x" * 500_000)) == (503, "store_unavailable")
+    assert client.get("/threads/other").status_code == 404
+    pages = 10_000
+    store.close()
+    wait_until(lambda: "active" not in client.get("/threads/t").json())
+    assert client.turn("t", message="hi")[-1] == Done("complete")
