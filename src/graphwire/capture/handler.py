@@ -252,24 +252,30 @@ class Handler(GraphCallbackHandler):
         return False
 
     def on_llm_new_token(self, token: Any, *, chunk: Any = None, run_id: UUID, **kwargs: Any) -> None:
+        self.take_token(run_id, token, chunk)
+
+    def take_token(self, run_id: UUID, token: Any, chunk: Any) -> None:
         entry = self._calls.get(run_id.int)
         if entry is None:
             return
         if self.stopping:
             raise Stopped
-        message = getattr(chunk, "message", None)
+        call, message = entry[0], getattr(chunk, "message", None)
         fragments = getattr(message, "tool_call_chunks", None)
         if message is not None and (type(token) is not str or message.additional_kwargs):
             token, reasoning = content.text_and_reasoning(message)
             if reasoning:
-                self._feed(Thought(entry[0], reasoning))
+                self._feed(Thought(call, reasoning))
         if token:
-            self._feed(Text(entry[0], token))
+            call.pieces.append(token)
+            if not call.signalled:
+                call.signalled = True
+                self._feed(Text(call))
         if fragments:
             pieces = [
                 Fragment(f.get("index"), f.get("id"), f.get("name"), f.get("args") or "") for f in fragments
             ]
-            self._feed(Fragments(entry[0], pieces))
+            self._feed(Fragments(call, pieces))
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
         if entry := self._calls.pop(run_id.int, None):

@@ -11,7 +11,9 @@ from contextvars import ContextVar
 from importlib.metadata import version
 from types import FrameType
 from typing import Any, NamedTuple, Protocol
+from uuid import UUID
 
+from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
 from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.pregel import Pregel
@@ -29,6 +31,7 @@ _NODE_RUNNERS = ("run_with_retry", "arun_with_retry")
 
 class Watcher(Protocol):
     def adopt(self, writer: Writer, *, idle: bool) -> Writer: ...
+    def take_token(self, run_id: UUID, token: Any, chunk: Any) -> None: ...
 
 
 _watcher: ContextVar[Any] = ContextVar("graphwire_watcher", default=None)
@@ -48,6 +51,11 @@ def watching(watcher: Watcher) -> Iterator[None]:
 def _install() -> None:
     # A call that passes its own `callbacks` drops the inherited ones; this hook puts ours back.
     register_configure_hook(_watcher, inheritable=True)
+    _wrap_writers()
+    _shorten_token_path()
+
+
+def _wrap_writers() -> None:
     merge = Runtime.merge
 
     # Every graph run, attached or not, passes its stream writer through here.
@@ -63,6 +71,35 @@ def _install() -> None:
         return merged
 
     Runtime.merge = merge_watched  # type: ignore[method-assign]
+
+
+def _shorten_token_path() -> None:
+    """LangChain's dispatch to handlers costs more than all else that we do per token. It is skipped where
+    ours is the only handler; with any other, as under tracing, it runs as ever.
+    """
+    dispatch, adispatch = (
+        CallbackManagerForLLMRun.on_llm_new_token,
+        AsyncCallbackManagerForLLMRun.on_llm_new_token,
+    )
+
+    @functools.wraps(dispatch)
+    def on_token(self: Any, token: Any, *, chunk: Any = None, **kwargs: Any) -> None:
+        handlers = self.handlers
+        if len(handlers) == 1 and handlers[0] is _watcher.get():
+            handlers[0].take_token(self.run_id, token, chunk)
+        elif handlers:
+            dispatch(self, token, chunk=chunk, **kwargs)
+
+    @functools.wraps(adispatch)
+    async def aon_token(self: Any, token: Any, *, chunk: Any = None, **kwargs: Any) -> None:
+        handlers = self.handlers
+        if len(handlers) == 1 and handlers[0] is _watcher.get():
+            handlers[0].take_token(self.run_id, token, chunk)
+        elif handlers:
+            await adispatch(self, token, chunk=chunk, **kwargs)
+
+    CallbackManagerForLLMRun.on_llm_new_token = on_token  # type: ignore[method-assign]
+    AsyncCallbackManagerForLLMRun.on_llm_new_token = aon_token  # type: ignore[method-assign]
 
 
 def unsupported(what: str) -> UnsupportedVersion:

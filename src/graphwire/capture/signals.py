@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 Outcome = Literal["done", "failed", "interrupted", "cancelled"]
 Guard = Callable[[str], str]
@@ -59,6 +59,17 @@ class Call(Struct, eq=False):
     """It is the model step of the agent that it is in."""
     aside: bool = False
     """It runs in an edge or a prompt function, not in the node's own work."""
+    pieces: list[str] = field(default_factory=list)
+    """Text that has not been taken yet. An append to this list is all that most tokens cost."""
+    signalled: bool = False
+
+    def take_text(self) -> str:
+        """Safe beside an appending thread: a piece that comes after the flag drops is signalled anew."""
+        self.signalled = False
+        count = len(self.pieces)
+        text = "".join(self.pieces[:count])
+        del self.pieces[:count]
+        return text
 
 
 class ToolCall(Struct, frozen=True):
@@ -119,9 +130,10 @@ class CallStarted(Struct, frozen=True):
     call: Call
 
 
-class Text(Struct, frozen=True, gc=False):
+class Text(Struct, frozen=True):
+    """The call has text to take. It is not signalled again until that is taken."""
+
     call: Call
-    text: str
 
 
 class Thought(Struct, frozen=True):

@@ -125,6 +125,10 @@ class Execution:
 
     def drain(self) -> Batch:
         with self._lock:
+            try:
+                self._translator.collect_text()
+            except Exception as error:
+                self._fail(error)
             return self._translator.outbox.drain()
 
     def _prepare(self) -> Steps[None]:
@@ -154,14 +158,14 @@ class Execution:
             )
 
     def _feed(self, signal: Signal) -> None:
-        outbox = self._translator.outbox
+        translator, outbox = self._translator, self._translator.outbox
         with self._lock:
-            was_empty, was_urgent = not outbox.events, outbox.urgent
+            was_empty, was_urgent = not translator.has_output, outbox.urgent
             try:
-                self._translator.feed(signal)
+                translator.feed(signal)
             except Exception as error:
                 self._fail(error)
-            if outbox.urgent is not was_urgent or (was_empty and outbox.events):
+            if outbox.urgent is not was_urgent or (was_empty and translator.has_output):
                 self._wake(outbox.urgent)
 
     def _fail(self, error: Exception) -> None:

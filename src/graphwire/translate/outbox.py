@@ -27,8 +27,6 @@ class Outbox:
         self.observer = observer
         self.redactor = Redactor(redact) if redact else None
         self._notes: list[str] = []
-        self.direct = redact is None and observer is None
-        """Text may be appended straight to `events`."""
 
     def emit(self, event: Event) -> None:
         for each in self.redactor.filter(event) if self.redactor else (event,):

@@ -31,15 +31,15 @@ class Speech:
         self._splitter = ThinkSplitter()
         self._pieces: list[str] = []
 
-    def text(self, piece: str) -> None:
-        bubble = self._bubble
-        if self._pieces and bubble and bubble.status == "start" and self._outbox.direct:
-            self._pieces.append(piece)
-            self._outbox.events.append(Token(piece, bubble.id, self.node, bubble.task))
-            return
+    @property
+    def has_spoken(self) -> bool:
+        return bool(self._pieces)
+
+    def take_text(self) -> None:
+        """A hidden call's text is never taken, so it is signalled only once."""
         self.streamed = True
         if self.verdict.role:
-            self._send(*self._splitter.feed(piece))
+            self._send(*self._splitter.feed(self.call.take_text()))
 
     def thought(self, piece: str) -> None:
         self.streamed = True

@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from collections import deque
 from collections.abc import Sequence
 from typing import Literal
 
@@ -69,6 +70,7 @@ class Translator:
         self._questions = Questions(policy, self._tasks, self._cards, outbox, memory)
         self._state = SharedState(policy, outbox, shape.guard)
         self._speeches: dict[Call, Speech] = {}
+        self._speaking: deque[Speech] = deque()
         self._usage: tuple[int, ...] | None = None
 
     def begin(self) -> None:
@@ -85,11 +87,24 @@ class Translator:
         return self._questions.askers(work) if work else ()
 
     def feed(self, signal: Signal) -> None:
-        if type(signal) is Text:
-            if speech := self._speeches.get(signal.call):
-                speech.text(signal.text)
-        elif not self.ended:
-            self._route(signal)
+        if type(signal) is not Text:
+            self.collect_text()
+            if not self.ended:
+                self._route(signal)
+        elif speech := self._speeches.get(signal.call):
+            if speech.has_spoken and not self.outbox.observer:
+                self._speaking.append(speech)
+            else:
+                speech.take_text()
+
+    @property
+    def has_output(self) -> bool:
+        return bool(self._speaking or self.outbox.events)
+
+    def collect_text(self) -> None:
+        """After its first token, a message's text piles up until it is drained or anything else happens."""
+        while self._speaking:
+            self._speaking.popleft().take_text()
 
     def _route(self, signal: Signal) -> None:
         match signal:
@@ -225,6 +240,7 @@ class Translator:
 
     def _end(self, ending: Ending, terminal: Terminal) -> None:
         self._speeches.clear()
+        self._speaking.clear()
         outbox = self.outbox
         for event in outbox.open.closing(ending):
             if not isinstance(event, Task):
