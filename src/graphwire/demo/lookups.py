@@ -75,5 +75,7 @@ def build_lookup(desk: str, model: BaseChatModel) -> Pregel[Any, Any, Any, Any]:
         reply = model.invoke([briefing([record]), HumanMessage(state["question"])])
         return {"finding": " ".join(reply.text.replace(f"[{desk}]", "").split())}
 
-    builder = StateGraph(_LookupState).add_sequence([request, ("fetch", ToolNode([DESKS[desk]])), summarise])
-    return builder.add_edge(START, "request").compile(name=desk, checkpointer=False)
+    builder = StateGraph(_LookupState)
+    builder.add_node(request).add_node("fetch", ToolNode([DESKS[desk]])).add_node(summarise)
+    builder.add_edge(START, "request").add_edge("request", "fetch").add_edge("fetch", "summarise")
+    return builder.compile(name=desk, checkpointer=False)
