@@ -99,9 +99,8 @@ def test_parallel_questions_each_get_their_own_answer_on_a_sync_only_saver(run):
     assert result.returncode == 0
 
 
-def test_a_graph_that_works_only_in_sync_is_told_the_flag_that_runs_it(run):
-    assert "add --sync" in run("sync_only_agent", "hi").stderr
-    assert "In sync." in run("sync_only_agent", "hi", "--sync").stdout
+def test_a_graph_that_works_only_in_sync_runs(run):
+    assert "In sync." in run("sync_only_agent", "hi").stdout
 
 
 def test_a_set_up_fault_is_one_line_and_nothing_runs(run):

@@ -13,6 +13,7 @@ from langchain.agents.middleware import (
     before_agent,
     before_model,
     wrap_model_call,
+    wrap_tool_call,
 )
 from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import AIMessage
@@ -139,6 +140,16 @@ def test_a_sub_agents_failure_text_is_not_sent_as_a_tool_result(io, connect):
     run = connect(create_agent(model, [ask]), tool_details=True).say()
     assert run.answers == ["The expert is away."]
     assert "SECRET" not in run.wire
+
+
+@pytest.mark.parametrize("hook", [wrap_model_call, wrap_tool_call])
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_middleware_with_only_sync_hooks_runs_under_every_driver(io, connect, hook, wrapped):
+    middleware = [hook(lambda request, handler: handler(request), name="sync"), ModelRetryMiddleware()]
+    model = ScriptedModel(Reply(tool_calls=[call("contact")]), "In sync.")
+    graph = create_agent(model, [contact], middleware=middleware)
+    run = connect(io.graph(("agent", graph)) if wrapped else graph).say()
+    assert (run.answers, run.cards) == (["In sync."], [("contact", "done")])
 
 
 def test_a_call_limit_is_an_error(connect):

@@ -198,6 +198,13 @@ def test_reasoning_is_never_the_answer_and_is_sent_only_when_enabled(io, connect
     assert (message.reasoning, message.text) == ("SECRET idea", "The answer")
 
 
+def test_bare_text_among_a_providers_blocks_is_kept(io, connect):
+    anthropic = {"response_metadata": {"model_provider": "anthropic"}}
+    thinking = AIMessageChunk([{"type": "thinking", "thinking": "SECRET", "index": 0}], **anthropic)
+    run = connect(io.graph(io.speaker("answer", tagged(Reply([thinking, "The answer"]))))).say()
+    assert (run.answers, run.statuses("message")) == (["The answer"], ["start", "done"])
+
+
 def test_an_answer_sent_whole_loses_its_thinking(io, connect):
     run = connect(io.graph(io.speaker("answer", ScriptedModel(THOUGHTS["tags"])))).say()
     assert run.answers == ["The answer"]

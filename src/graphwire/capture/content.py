@@ -57,12 +57,16 @@ def written(update: Any, key: str) -> list[Any]:
 def text_and_reasoning(message: BaseMessage) -> tuple[str, str]:
     if isinstance(message.content, str) and not message.additional_kwargs:
         return message.content, ""
+    # Text is read directly, since a provider's translator drops bare strings that stand among blocks.
+    text = str(message.text)
+    if isinstance(reasoning := message.additional_kwargs.get("reasoning_content"), str):
+        return text, reasoning
+    parts = [] if isinstance(message.content, str) else message.content
+    only_text = all(isinstance(part, str) or part.get("type") == "text" for part in parts)
+    if only_text and "reasoning" not in message.additional_kwargs:
+        return text, ""
     blocks: Sequence[Mapping[str, Any]] = message.content_blocks
-    reasoning = "".join(block.get("reasoning") or "" for block in blocks if block["type"] == "reasoning")
-    # Provider translators skip `reasoning_content`, which their compatible servers send.
-    reasoning = reasoning or message.additional_kwargs.get("reasoning_content") or ""
-    text = "".join(block.get("text") or "" for block in blocks if block["type"] == "text")
-    return text, reasoning if isinstance(reasoning, str) else ""
+    return text, "".join(block.get("reasoning") or "" for block in blocks if block["type"] == "reasoning")
 
 
 def said(message: BaseMessage, *, new: bool = True) -> Said:

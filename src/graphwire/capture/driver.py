@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import aclosing, closing, suppress
+from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -13,6 +15,7 @@ from graphwire.capture import checkpoints, content, internals
 from graphwire.capture.checkpoints import Steps
 from graphwire.capture.failures import failure, failure_of
 from graphwire.capture.handler import Handler, questions_of
+from graphwire.capture.shape import shape_of
 from graphwire.capture.signals import Aborted, Failure, Finished, Opened, Question, RawPart, Signal, Stepped
 from graphwire.capture.transcript import Transcript
 
@@ -67,6 +70,9 @@ class Driver:
             self._feed(Aborted(failure_of(raised, {})))
 
     async def arun(self, input: Any, config: RunnableConfig, context: Any, before: Steps[None]) -> None:
+        if shape_of(self._graph).sync_only:
+            await self._in_thread(partial(self.run, input, config, context, before))
+            return
         error = None
         try:
             await checkpoints.aperform(before)
@@ -90,6 +96,14 @@ class Driver:
             self._feed(Aborted(failure_of(raised, {}) if isinstance(raised, Exception) else None))
         if abandoned:
             raise asyncio.CancelledError
+
+    async def _in_thread(self, run: Callable[[], None]) -> None:
+        running = asyncio.get_running_loop().run_in_executor(None, copy_context().run, run)
+        try:
+            await asyncio.shield(running)
+        finally:
+            self.stop(None)
+            await running
 
     def _cancel_by(self, deadline: asyncio.Timeout) -> None:
         def expire() -> None:

@@ -4,6 +4,7 @@ Nothing here has any effect outside a watched run.
 """
 
 import functools
+import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -159,6 +160,19 @@ def in_model() -> bool:
 def check_agent_step(model_node: Callable[..., Any]) -> None:
     if _AGENT_STEPS[0] not in model_node.__code__.co_freevars:
         raise unsupported(f"the model step of langchain {version('langchain')}'s create_agent")
+
+
+def lacks_async_hook(node: Any) -> bool:
+    """Whether an agent's model or tool node wraps a middleware hook that exists only in sync form."""
+    found, seen = [getattr(node, "afunc", None), getattr(node, "_awrap_tool_call", None)], set()
+    for function in found:
+        if inspect.ismethod(function) and function.__qualname__.startswith("AgentMiddleware.awrap_"):
+            return True
+        if inspect.isfunction(function) and function not in seen:
+            seen.add(function)
+            if function.__code__.co_filename.endswith(("factory.py", "run_helpers.py")):
+                found += inspect.getclosurevars(function).nonlocals.values()
+    return False
 
 
 def before_each_interrupt(check: Callable[[int], None]) -> None:

@@ -9,8 +9,9 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableBinding
 from langgraph.constants import START
 from langgraph.prebuilt import ToolNode
+from langgraph.pregel import Pregel
 
-from graphwire.capture.internals import Graph, check_agent_step
+from graphwire.capture.internals import Graph, check_agent_step, lacks_async_hook
 from graphwire.capture.signals import Guard, Shape
 
 ERROR_HANDLER_PREFIX = "__error_handler__"
@@ -39,12 +40,15 @@ def _read(graph: Graph) -> Shape:
         if name.endswith(".after_model")
     ]
     guards = [each for each in guards if any(kind.__name__ == "PIIMiddleware" for kind in type(each).__mro__)]
+    agent = _agent_kind(functions, len(tool_nodes))
     return Shape(
         nodes=frozenset(nodes),
         tools=frozenset(name for node in tool_nodes for name in node.tools_by_name),
-        agent=_agent_kind(functions, len(tool_nodes)),
+        agent=agent,
         output_guard=_guard([each for each in guards if getattr(each, "apply_to_output", False)]),
         guard=_guard([each for each in guards if _guards_anything_sent(each)]),
+        sync_only=(agent == "create_agent" and any(map(lacks_async_hook, nodes.values())))
+        or any(shape_of(node).sync_only for node in nodes.values() if isinstance(node, Pregel)),
     )
 
 

@@ -20,6 +20,8 @@ class Shape(Struct, frozen=True):
     """Redacts as its `PIIMiddleware` does for replies, which callbacks see raw."""
     guard: Guard | None = None
     """The same, for replies and tool results together."""
+    sync_only: bool = False
+    """It is, or has as a node, an agent whose middleware fails under `astream`."""
 
 
 class Scope(Struct, eq=False):
