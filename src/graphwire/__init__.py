@@ -1,5 +1,7 @@
 """Turn any LangGraph graph, unchanged, into one small, stable event stream."""
 
+from typing import TYPE_CHECKING
+
 from graphwire.errors import (
     BadInput,
     GraphwireError,
@@ -35,13 +37,27 @@ from graphwire.events import (
     to_json,
     to_sse,
 )
-from graphwire.http import PUBLIC
+from graphwire.lazy import on_first_use
 from graphwire.policy import Policy
-from graphwire.progress import cite, stage
 from graphwire.runs.limits import Limits
-from graphwire.store import MemoryStore, SqliteStore, Store
-from graphwire.web import Page
-from graphwire.wire import Wire
+
+if TYPE_CHECKING:
+    from graphwire.http import PUBLIC
+    from graphwire.progress import cite, stage
+    from graphwire.store import MemoryStore, SqliteStore, Store
+    from graphwire.web import Page
+    from graphwire.wire import Wire
+else:
+    __getattr__ = on_first_use(
+        globals(),
+        {
+            "graphwire.http": ("PUBLIC",),
+            "graphwire.progress": ("cite", "stage"),
+            "graphwire.store": ("MemoryStore", "SqliteStore", "Store"),
+            "graphwire.web": ("Page",),
+            "graphwire.wire": ("Wire",),
+        },
+    )
 
 __all__ = [
     "PUBLIC",

@@ -66,13 +66,15 @@ class Wire:
         context: Any = None,
         user: Any = None,
         observer: ObserverFactory | None = None,
+        raw: bool = False,
     ) -> Generator[Event, None, None]:
         """Runs one turn, or continues one with `Command(resume=...)` or None. Leaving early cancels it.
 
         With a store and `user`, the thread is that user's, as over HTTP. A `Refusal`, such as `ThreadBusy`
-        or `NotPending`, is raised at the first step of the loop.
+        or `NotPending`, is raised at the first step of the loop. `raw` gives an `observer` LangGraph's own
+        stream parts too.
         """
-        return in_process.stream(self._runner, _order(input, thread, config, context, user, observer))
+        return in_process.stream(self._runner, _order(input, thread, config, context, user, observer, raw))
 
     def astream(
         self,
@@ -83,9 +85,10 @@ class Wire:
         context: Any = None,
         user: Any = None,
         observer: ObserverFactory | None = None,
+        raw: bool = False,
     ) -> AsyncGenerator[Event, None]:
         """`stream` for async code."""
-        return in_process.astream(self._runner, _order(input, thread, config, context, user, observer))
+        return in_process.astream(self._runner, _order(input, thread, config, context, user, observer, raw))
 
     def asgi(
         self,
@@ -140,6 +143,7 @@ def _order(
     context: Any,
     user: Any,
     observer: ObserverFactory | None,
+    raw: bool,
 ) -> Order:
     configured = (config or {}).get("configurable", {}).get("thread_id")
     names = {str(name) for name in (thread, configured) if name is not None}
@@ -148,6 +152,5 @@ def _order(
     if "" in names:
         raise BadInput("A thread id cannot be empty.")
     owner = None if user is None else user_id(user)
-    return Order(
-        names.pop() if names else new_id("thread"), Request(input, config, context), owner, None, observer
-    )
+    request = Request(input, config, context, raw=raw)
+    return Order(names.pop() if names else new_id("thread"), request, owner, None, observer)

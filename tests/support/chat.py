@@ -18,8 +18,8 @@ from langgraph.types import Command
 
 import graphwire
 from graphwire.capture.inputs import build_input, build_resume
-from graphwire.events import check_events, fold, from_json, to_json
-from graphwire.testing import Reply, ScriptedModel
+from graphwire.events import fold, from_json, to_json
+from graphwire.testing import Reply, ScriptedModel, Transcript
 
 PATIENCE = 20
 
@@ -113,35 +113,6 @@ class IO:
         return reply
 
 
-class Run(list):
-    """One run's events. `turn` is the whole turn's view once they are folded in."""
-
-    def __init__(self, events, turn):
-        super().__init__(events)
-        self.turn, self.answers, self.end = turn, turn.answers, events[-1]
-        self.wire = b"".join(map(graphwire.to_sse, events)).decode()
-
-    def of(self, type):
-        return [event for event in self if event.type == type]
-
-    def statuses(self, type):
-        return [event.status for event in self.of(type)]
-
-    def path(self, task):
-        """The task's name after its ancestors', each with its key if it has one."""
-        view = next(each for each in self.turn.tasks if each.id == task)
-        name = f"{view.name}[{view.key}]" if view.key else view.name
-        return f"{self.path(view.task)}/{name}" if view.task else name
-
-    @property
-    def texts(self):
-        return sorted((self.path(each.task) if each.task else "", each.text) for each in self.turn.messages)
-
-    @property
-    def cards(self):
-        return [(tool.name, tool.status) for tool in self.turn.tools]
-
-
 class Chat:
     """One thread of one graph. `say` and `answer` are all that a stock client could do."""
 
@@ -150,9 +121,9 @@ class Chat:
 
     def record(self, events):
         assert [from_json(to_json(event)) for event in events] == events
+        run = Transcript(events, earlier=self.events)
         self.events += events
-        check_events(self.events)
-        return Run(events, fold(self.events).turns[-1])
+        return run
 
     @property
     def values(self):

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from graphwire.capture import checkpoints
 from graphwire.errors import NotFound, StoreUnavailable
@@ -54,6 +55,8 @@ class Runner:
         self.gateway = Gateway(store)
         self.keeper = None if private else Keeper(store, limits.lease)
         self.live: dict[str, Live] = {}
+        self.execute: Callable[..., Any] = Execution
+        """Makes what a run's events come from. A replay puts its own in."""
         self._served = served
         self._pumps: dict[asyncio.AbstractEventLoop, Pump] = {}
 
@@ -78,7 +81,7 @@ class Runner:
 
     def record(self, order: Order, admission: Admission, wake: Callable[[bool], None]) -> Recording:
         run = admission.claim.run
-        execution = Execution(
+        execution = self.execute(
             self.graph,
             self.policy,
             admission.request,

@@ -44,6 +44,10 @@ class TaskRecord(Struct, frozen=True):
     kind: Literal["node", "graph"]
     status: Literal["start"] | Outcome
     parent: str | None
+    step: int
+    """The step of its graph. Nodes with the same one run side by side."""
+    thread: str
+    """Tells apart the threads of child graphs that have their own config."""
 
 
 class CallRecord(Struct, frozen=True):
@@ -83,6 +87,8 @@ class SwallowedRecord(Struct, frozen=True):
 
     node: str
     graph: str
+    task: str | None
+    """The child graph's."""
 
 
 class StateRecord(Struct, frozen=True):

@@ -174,5 +174,5 @@ class Tasks:
 
     def _record(self, work: Work, status: Outcome | Literal["start"]) -> None:
         if observer := self._outbox.observer:
-            task = work.event("start")
-            observer(TaskRecord(task.id, task.name, task.kind, status, task.parent))
+            task, scope = work.event("start"), work.scope
+            observer(TaskRecord(task.id, task.name, task.kind, status, task.parent, scope.step, scope.hint))

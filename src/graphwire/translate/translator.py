@@ -130,7 +130,8 @@ class Translator:
                 self.outbox.note(TurnNote(list(signal.anchors)))
             case Swallowed():
                 node = next(scope.name for scope in signal.scope.lineage() if scope.kind == "node")
-                self._observe(SwallowedRecord(node, signal.scope.name))
+                child = self._tasks.at(signal.scope)
+                self._observe(SwallowedRecord(node, signal.scope.name, child.id if child else None))
             case RawPart():
                 self._observe(signal)
             case Finished():
