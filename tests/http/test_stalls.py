@@ -4,9 +4,9 @@ import threading
 
 from langgraph.checkpoint.memory import InMemorySaver
 
-from graphwire import Done, MemoryStore, SqliteStore, StoreUnavailable, Wire
+from graphwire import Done, MemoryStore, SqliteStore, StoreUnavailable, Wire, stage
 from graphwire.events import check_events
-from graphwire.store import sqlite_file
+from graphwire.store import frames, sqlite_file
 from tests.support import lab
 from tests.support.client import refusal, text
 from tests.support.servers import wait_until
@@ -58,3 +58,38 @@ def test_a_full_disk_gives_an_error_and_never_done(serve, tmp_path, monkeypatch)
     store.close()
     wait_until(lambda: "active" not in client.get("/threads/t").json())
     assert client.turn("t", message="hi")[-1] == Done("complete")
+
+
+def test_a_sync_node_that_outlives_its_deleted_thread_leaves_no_checkpoint(serve):
+    saver, deleted, ended = InMemorySaver(), threading.Event(), threading.Event()
+
+    def node(state, config):
+        stage("work", "start")
+        deleted.wait(60)
+        try:
+            # Without the run's callbacks, nothing tells the child to stop.
+            lab.one_node(lambda state: None).invoke(state, {**config, "callbacks": []})
+        finally:
+            ended.set()
+
+    client = serve(Wire(lab.one_node(node), checkpointer=saver))
+    with client.start("t", message="hi") as reader:
+        reader.until(lambda _: any(event.type == "stage" for event in reader.events))
+        client.delete("/threads/t").raise_for_status()
+        check_events(reader.rest())
+    deleted.set()
+    assert ended.wait(60)
+    assert list(saver.list(None)) == []
+
+
+def test_events_that_cannot_be_encoded_fail_only_their_own_run(client, tmp_path, monkeypatch):
+    def encode(events, after, encode=frames.encode):
+        if "poison" in text(events):
+            raise ValueError
+        return encode(events, after)
+
+    monkeypatch.setattr(frames, "encode", encode)
+    with client.start("other", message=f"hold {tmp_path}/go") as reader:
+        assert client.turn("t", message="poison")[-1].code == "internal"
+        (tmp_path / "go").touch()
+        assert reader.rest()[-1] == Done("complete")

@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import gc
 import logging
 import os
 import pkgutil
@@ -29,6 +30,7 @@ from graphwire.wire import Wire
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _LOG_LEVELS = ("debug", "info", "warning", "error")
 _LAST_SECONDS = 3
+_YOUNG_OBJECTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class Settings:
     cors_origins: Sequence[str] = ()
     dev: bool = False
     page: Page = field(default_factory=Page)
+    name: str | None = None
+    """What to call it, if not by its target."""
+    adapt: Callable[[App], object] | None = None
+    """Changes the app before it serves. Only for one worker."""
 
 
 def parse_limits(pairs: Iterable[str]) -> Limits:
@@ -71,7 +77,7 @@ def run_server(settings: Settings, on_ready: Callable[[str], object] | None = No
         config.prepare()
         host, port = listener.getsockname()[:2]
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        say(f"serving {settings.target} at {url}")
+        say(f"serving {settings.name or settings.target} at {url}")
         if on_ready:
             on_ready(url)
         if settings.workers > 1:
@@ -165,14 +171,24 @@ class _Config(uvicorn.Config):
         if self._loop is None:
             self._loop = (super().get_loop_factory() or asyncio.new_event_loop)()
             self.app = build_app(self._settings, self._loop.run_until_complete)
+            if self._settings.adapt:
+                self._settings.adapt(self.app)
             logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s %(message)s")
             logging.getLogger("graphwire").setLevel(self._settings.log_level.upper())
+            _calm_garbage_collector()
         return self._loop
 
     def get_loop_factory(self) -> Callable[[], asyncio.AbstractEventLoop]:
         with errors_as_one_line():
             self.prepare()
         return self.prepare
+
+
+def _calm_garbage_collector() -> None:
+    """A full collection that walks all imported code holds every stream up for a tenth of a second."""
+    gc.freeze()
+    young, *older = gc.get_threshold()
+    gc.set_threshold(max(young, _YOUNG_OBJECTS), *older)
 
 
 def _exit_soon() -> None:

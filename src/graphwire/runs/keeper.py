@@ -24,21 +24,25 @@ class Lease:
         self.stop: Callable[[], None] | None = None
         self._store, self._run, self._length = store, run, length
         self._renewed = time.time()
-        self._lapsed = False
+        self._lapsed = self._ended = False
 
     def renewed(self, at: float) -> None:
         self._lapsed = self._has_lapsed()
         self._renewed = at
 
+    def end(self) -> None:
+        self._lapsed, self._ended = self._has_lapsed(), True
+
     def _has_lapsed(self) -> bool:
-        return self._lapsed or time.time() - self._renewed >= self._length
+        return self._lapsed or (not self._ended and time.time() - self._renewed >= self._length)
 
     def confirm(self) -> None:
-        """Raises if another worker has ended the run. Only a stalled process has to ask the store."""
-        if self._has_lapsed():
+        """Raises if the run was ended while this process stalled, or its thread was deleted since its end."""
+        lapsed = self._has_lapsed()
+        if lapsed or self._ended:  # a sync node can outlive its run
             (run,) = self._store.runs([self._run])
-            if run is None or run.ending:
-                raise GraphwireError("This worker stalled, and the thread is no longer its to write.")
+            if run is None or (lapsed and run.ending):
+                raise GraphwireError("This run has lost its thread, and may write no more checkpoints.")
 
 
 class Keeper:
@@ -60,7 +64,8 @@ class Keeper:
             return lease
 
     def drop(self, run: str) -> None:
-        self.leases.pop(run, None)
+        if lease := self.leases.pop(run, None):
+            lease.end()
 
     def retire(self) -> None:
         """Ends an idle thread now, and not at its next tick."""

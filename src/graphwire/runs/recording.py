@@ -71,10 +71,17 @@ class Recording:
     def take(self) -> Append | None:
         """An append that failed is offered again, unchanged."""
         if self._unsent is None and not self.over:
-            events, notes = self.execution.drain()
-            self._notes += notes
-            if events:
-                self._unsent = self._pack(events)
+            try:
+                events, notes = self.execution.drain()
+                self._notes += notes
+                self._unsent = self._pack(events) if events else None
+            except Exception as error:
+                if not self.length:
+                    raise
+                # One run's fault must not hold up the others in its flush.
+                self._failed = self._failure("internal", "The run's events could not be encoded.", error)
+                self.stop()
+                self._unsent = self._pack([self._failed])
         return self._unsent
 
     def _pack(self, events: list[Event]) -> Append:

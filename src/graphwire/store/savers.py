@@ -1,5 +1,6 @@
 """LangGraph's own checkpointers: opened by URL, and attached to a copy of the graph."""
 
+import atexit
 import copy
 import sqlite3
 import threading
@@ -104,6 +105,7 @@ def _open_postgres(url: str) -> Saver:
         check=ConnectionPool.check_connection,
         open=True,
     )
+    atexit.register(pool.close)
     saver = PostgresSaver(pool)
     # Its lock guards a lone connection. With a pool, it would only make every run wait in one line.
     saver.lock = threading.Semaphore(pool.max_size)  # type: ignore[assignment]
