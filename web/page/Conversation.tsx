@@ -61,7 +61,7 @@ function Welcome({ send }: { send(message: string): void }) {
       <h2>{t.welcome}</h2>
       <div class="suggestions">
         {suggestions.map((text) => (
-          <button onClick={() => send(text)}>{text}</button>
+          <button onClick={({ detail }) => detail < 2 && send(text)}>{text}</button>
         ))}
       </div>
     </div>

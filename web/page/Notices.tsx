@@ -1,7 +1,7 @@
 import { answers, Problem, type Chat, type Turn } from "graphwire";
 import { useRef } from "preact/hooks";
 import { useChat } from "./hooks";
-import { t } from "./i18n";
+import { failureText, t } from "./i18n";
 import { Icon } from "./Icon";
 
 const MAX_SPOKEN = 2000;
@@ -47,7 +47,7 @@ export function Announcer({ chat }: { chat: Chat }) {
 
 function outcome(turn: Turn): string {
   if (turn.status === "paused") return t.needsInput;
-  if (turn.status === "error") return t.failed;
+  if (turn.error) return failureText(turn.error);
   if (turn.status === "cancelled") return t.stopped;
   return answers(turn).join("\n").slice(0, MAX_SPOKEN) || t.nothingToSay;
 }

@@ -41,7 +41,7 @@ const en = {
   copied: "Copied",
   stopped: "Stopped",
   nothingToSay: "Finished with no reply.",
-  failed: "Something went wrong",
+  failures: new Map<string, string>(), // the server words them in English
   reference: "Reference",
   needsInput: "Your input is needed",
   useTool: (name: string) => `Run ${name}?`,
@@ -112,7 +112,16 @@ const zh: typeof en = {
   copied: "已复制",
   stopped: "已停止",
   nothingToSay: "已完成，没有回复。",
-  failed: "出错了",
+  failures: new Map([
+    ["graph_error", "出错了。"],
+    ["model_error", "模型未能作答。"],
+    ["tool_error", "工具运行失败。"],
+    ["timeout", "某个步骤耗时过长。"],
+    ["recursion_limit", "已达到步骤数上限。"],
+    ["call_limit", "已达到调用次数上限。"],
+    ["store_unavailable", "无法保存这次运行。"],
+    ["worker_lost", "服务器在作答途中停止了。"],
+  ]),
   reference: "错误编号",
   needsInput: "需要你的确认",
   useTool: (name) => `要运行 ${name} 吗？`,
@@ -144,3 +153,7 @@ const zh: typeof en = {
 
 export const language = navigator.languages.map((tag) => tag.match(/^(en|zh)\b/)?.[1]).find(Boolean) ?? "en";
 export const t = language === "zh" ? zh : en;
+
+export function failureText({ code, message }: { code: string; message: string }): string {
+  return t.failures.get(code) ?? message;
+}

@@ -13,17 +13,16 @@ export function useStickToBottom() {
 
   useLayoutEffect(() => {
     const box = scroller.current!;
-    let lastTop = 0;
-    // Growth alone also leaves a gap, so only a move upwards lets go.
+    let [lastTop, lastHeight] = [0, 0];
+    // A change of height can also leave a gap or move the view, so only a move up without one lets go.
     const onScroll = () => {
       if (box.scrollHeight - box.scrollTop - box.clientHeight < NEAR) stick(true);
-      else if (box.scrollTop < lastTop) stick(false);
+      else if (box.scrollTop < lastTop && box.scrollHeight === lastHeight) stick(false);
       lastTop = box.scrollTop;
     };
     const observer = new ResizeObserver(() => {
-      if (!stuck.current) return;
-      jump();
-      lastTop = box.scrollTop;
+      if (stuck.current) jump();
+      [lastTop, lastHeight] = [box.scrollTop, box.scrollHeight];
     });
     box.addEventListener("scroll", onScroll, { passive: true });
     // Without this, a slow wheel could never outrun the next frame's jump.

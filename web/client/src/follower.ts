@@ -54,7 +54,7 @@ export class Follower {
       const { signal: alarm } = (this.#alarm = new AbortController());
       try {
         await this.#step(stop);
-        if (!this.behind)
+        if (!this.behind && !this.#justRead)
           await (this.options.poll && !this.#fresh ? sleep(this.options.poll, alarm) : rung(alarm));
       } catch (error) {
         if (stop.aborted) return;

@@ -9,6 +9,7 @@ export interface Block {
 }
 
 const MAX_TAIL = 3000;
+const SURE_LENGTH = 12;
 const MENDING = { linkMode: "text-only", katex: false, htmlTags: false, images: false } as const;
 
 export function lex(text: string): Token[] {
@@ -38,8 +39,8 @@ export class Blocks {
 
   #finish(tokens: Token[]): Block[] {
     let open = tokens.length - 1;
-    // Until its first line is whole, a block may yet join the one before it, as "2" becomes "2. item".
-    if (open > 0 && !this.#tail.includes("\n", this.#startOf(tokens, open))) open--;
+    // A block that has barely begun may yet join the one before it, as "2" becomes "2. item".
+    if (open > 0 && tokens[open]!.raw.length < SURE_LENGTH) open--;
     const start = open > 0 ? this.#startOf(tokens, open) : -1;
     return start > 0 ? this.#take(tokens.slice(0, open), this.#tail.slice(start), false) : [];
   }
@@ -53,7 +54,7 @@ export class Blocks {
 
   #cut(): Block[] {
     const tokens = lex(this.#tail);
-    if (tokens.length > 1 && tokens.at(-1)!.raw.length < MAX_TAIL / 2) return [];
+    if (tokens.length > 1 && tokens.at(-1)!.raw.length < SURE_LENGTH) return [];
     const [head, rest] = split(this.#tail, tokens.at(-1));
     return this.#take(lex(head), rest, true);
   }

@@ -36,7 +36,8 @@ export function AskCard({ ask, alone, answer, record }: Props) {
           <button
             class={alone && choice.primary && !form ? "primary" : undefined}
             aria-pressed={alone ? undefined : answer?.by === choice}
-            onClick={() => choose(choice)}
+            // The second half of a double click could land on the next question.
+            onClick={({ detail }) => detail < 2 && choose(choice)}
           >
             {choice.label}
           </button>

@@ -54,14 +54,11 @@ function plainAsk({ value, options = [], approval }: InterruptEvent): Ask {
     const proceed = choices.map((choice) => ({ ...choice, label: t.continue, primary: true }));
     return { ...ask, prompt: t.breakpoint(value.breakpoint.join(", ")), choices: proceed };
   }
-  const prompt = firstText(value, PROMPT_FIELDS);
-  const shown = ([name, field]: [string, unknown]) =>
-    field === prompt || (name === "options" && choices.length > 0);
-  return {
-    ...ask,
-    prompt,
-    details: Object.fromEntries(Object.entries(value).filter((entry) => !shown(entry))),
-  };
+  const asking = PROMPT_FIELDS.find((name) => typeof value[name] === "string");
+  const rest = Object.entries(value).filter(
+    ([name]) => name !== asking && (name !== "options" || !choices.length),
+  );
+  return { ...ask, prompt: asking && asText(value[asking]), details: Object.fromEntries(rest) };
 }
 
 function labelOf(option: unknown): string {

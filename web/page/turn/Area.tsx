@@ -53,7 +53,8 @@ function draw(item: Part | Area[], area: Area) {
 function SubTask({ area, around }: { area: Area; around: Area }) {
   const { key, status, tool } = area.task!;
   const launcher = around.parts.find((part) => part.type === "tool" && part.id === tool);
-  const detail = key ?? (launcher?.type === "tool" && launcher.name !== area.title && launcher.name);
+  const label = key ?? (launcher?.type === "tool" ? launcher.name : undefined);
+  const detail = label !== area.title && label;
   return (
     <details
       class="area"

@@ -3,7 +3,7 @@ import { memo } from "preact/compat";
 import { focusComposer } from "../Composer";
 import type { Attempt } from "../Conversation";
 import { useChat } from "../hooks";
-import { t } from "../i18n";
+import { failureText, t } from "../i18n";
 import { Icon, StatusIcon } from "../Icon";
 import { Questions } from "../questions/Questions";
 import { AreaBody } from "./Area";
@@ -20,7 +20,11 @@ export const TurnView = memo(function TurnView({ turn: given, newest, chat, atte
   const turn = useChat(chat, ({ view }) => (view.current?.id === given.id ? view.current : given), newest);
   const busy = useChat(chat, (snapshot) => newest && snapshot.busy, newest);
   const continuing = useChat(chat, ({ pending }) => newest && !!(pending?.resume ?? pending?.retry), newest);
-  const act = (request: Promise<unknown>) => (focusComposer(), attempt(request));
+  const act = (request: () => Promise<unknown>) => {
+    if (chat.getSnapshot().busy) return; // a second click, before this was drawn as disabled
+    focusComposer();
+    void attempt(request());
+  };
   const running = turn.status === "running";
   return (
     <article class={newest ? "turn" : "turn past"} data-status={turn.status}>
@@ -33,11 +37,11 @@ export const TurnView = memo(function TurnView({ turn: given, newest, chat, atte
             key={turn.run}
             questions={turn.questions}
             busy={busy}
-            send={(all) => act(chat.resume(all))}
+            send={(all) => act(() => chat.resume(all))}
           />
         )}
         {(continuing || (running && !showsActivity(turn))) && <Working />}
-        {!continuing && <Ending turn={turn} retry={newest && !busy ? () => act(chat.retry()) : undefined} />}
+        {!continuing && <Ending turn={turn} retry={newest && !busy ? () => act(chat.retry) : undefined} />}
       </div>
     </article>
   );
@@ -92,8 +96,7 @@ function Ending({ turn, retry }: { turn: Turn; retry?: () => void }) {
       <div class="failure">
         <Icon name="alert" />
         <div>
-          <strong>{t.failed}</strong>
-          <p dir="auto">{turn.error.message}</p>
+          <strong dir="auto">{failureText(turn.error)}</strong>
           <p class="reference">
             {t.reference} <code>{turn.error.ref}</code>
           </p>
