@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from graphwire.browser import browser_tool
 from graphwire.errors import (
     BadInput,
     GraphwireError,
@@ -96,6 +97,7 @@ __all__ = [
     "UnsupportedVersion",
     "Usage",
     "Wire",
+    "browser_tool",
     "cite",
     "fold",
     "stage",

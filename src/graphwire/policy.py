@@ -44,11 +44,7 @@ class Policy:
             names = getattr(self, field)
             if field in _SELECTORS and isinstance(names, bool):
                 continue
-            # A bare string would otherwise select by substring.
-            names = (names,) if isinstance(names, str) else names
-            if not isinstance(names, Collection) or not all(isinstance(name, str) for name in names):
-                raise SetupError(f"Policy.{field} takes a list of names, not {names!r}.")
-            object.__setattr__(self, field, tuple(names))
+            object.__setattr__(self, field, name_list(names, f"Policy.{field}"))
         pair = self.approval_values
         if pair is not None and not (isinstance(pair, tuple | list) and len(pair) == 2):
             raise SetupError('Policy.approval_values takes a pair, such as ("approve", "reject").')
@@ -60,3 +56,11 @@ class Policy:
     def shows_tool(self, name: str) -> bool:
         selected = self.tool_details
         return selected if isinstance(selected, bool) else name in selected
+
+
+def name_list(names: Any, setting: str) -> tuple[str, ...]:
+    # A bare string would otherwise select by substring.
+    names = (names,) if isinstance(names, str) else names
+    if not isinstance(names, Collection) or not all(isinstance(name, str) for name in names):
+        raise SetupError(f"{setting} takes a list of names, not {names!r}.")
+    return tuple(names)

@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.pregel import Pregel
 
+from graphwire.dialects.settings import AI_SDK, ATTACHMENT_TYPES, Settings
 from graphwire.errors import BadInput, SetupError
 from graphwire.events import Event
 from graphwire.http import Api, App, Auth, Routes
@@ -102,12 +103,18 @@ class Wire:
         page: Page | None = _PLAIN_PAGE,
         routes: Iterable[Routes] = (),
         observer: ObserverFactory | None = None,
+        ai_sdk: int = AI_SDK,
+        browser_tools: Collection[str] = (),
+        attachment_types: Collection[str] = ATTACHMENT_TYPES,
     ) -> App:
         """The HTTP API. `auth` maps a request to its user; `config` and `context` map that user to a run's.
 
         With no store, the log goes to `graphwire.db` in the working folder. With no checkpointer, a graph
         that has no durable one gets SQLite. `hosts` lists the only `Host` names to answer to.
         `page` words the chat page, and None leaves it out.
+
+        For stock front ends: `ai_sdk` is their major version of the AI SDK, `browser_tools` names the tools
+        that they run, and `attachment_types` lists the media types that a user may send.
         """
         if not callable(auth):
             raise SetupError(
@@ -116,9 +123,10 @@ class Wire:
         for name, function in (("config", config), ("context", context)):
             if function is not None and not callable(function):
                 raise SetupError(f"`{name}` takes a function of the user, such as `lambda user: {{...}}`.")
+        dialects = Settings(ai_sdk, browser_tools, attachment_types)
         runner = Runner(self._served_graph, self.policy, self._served_store, limits or Limits(), served=True)
         routes = (*routes, client_routes, *([page.routes] if page else []))
-        return App(Api(Runs(runner), auth, config, context, observer), routes, cors_origins, hosts)
+        return App(Api(Runs(runner), auth, config, context, observer, dialects), routes, cors_origins, hosts)
 
     def assign(self, thread: str, user: Any) -> None:
         """Gives a thread an owner. Until then, the API refuses a thread that it did not make itself."""

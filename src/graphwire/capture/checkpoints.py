@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.channels import LastValue
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.constants import END
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import StateSnapshot, StateUpdate
@@ -68,22 +68,22 @@ def pending_ids(state: StateSnapshot) -> list[str]:
     return list({each.id: None for task in state.tasks if task.result is None for each in task.interrupts})
 
 
-def turn_start(graph: Graph, config: RunnableConfig, started: float) -> Steps[str | None]:
+def turn_input(graph: Graph, config: RunnableConfig, started: float) -> Steps[CheckpointTuple | None]:
     """The checkpoint that took the input of the turn begun then. New input there replaces the turn."""
     root: RunnableConfig = {
         "configurable": {"thread_id": config["configurable"]["thread_id"], "checkpoint_ns": ""}
     }
-    found: RunnableConfig | None = None
+    found: CheckpointTuple | None = None
     while has_saver(graph):
-        query = {"filter": {"source": "input"}, "before": found, "limit": _PAGE}
+        query = {"filter": {"source": "input"}, "before": found and found.config, "limit": _PAGE}
         page = yield graph.checkpointer, "list", (root,), query
         later = [
             each for each in page if datetime.fromisoformat(each.checkpoint["ts"]).timestamp() >= started
         ]
-        found = later[-1].config if later else found
+        found = later[-1] if later else found
         if len(later) < _PAGE:
             break
-    return found["configurable"]["checkpoint_id"] if found else None
+    return found
 
 
 def close_tool_calls(

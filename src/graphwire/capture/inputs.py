@@ -22,6 +22,10 @@ UserMessage = str | list[dict[str, Any]]
 """Text, or LangChain content blocks."""
 
 
+class TextOnly(BadInput):
+    """Content blocks were sent to a graph whose input is a string."""
+
+
 class Answers(dict[str, Any]):
     """Resume values by interrupt id. Unlike a plain dict, it is never taken for one answer."""
 
@@ -51,7 +55,7 @@ def build_input(
     if _holds_messages(graph, key, fields.get(key)):
         value = [HumanMessage(content=message if isinstance(message, str) else [*message])]
     elif not isinstance(message, str):
-        raise BadInput("This graph takes text only, so it cannot be sent an image or a file.")
+        raise TextOnly("This graph takes text only, so it cannot be sent an image or a file.")
     return value if key == _ROOT else {**state, key: value}
 
 

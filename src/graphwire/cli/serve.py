@@ -6,8 +6,11 @@ import typer
 
 from graphwire.cli.policy_flags import PolicyFlags, with_policy_flags
 from graphwire.cli.target import TargetArgument
+from graphwire.dialects.settings import AI_SDK, ATTACHMENT_TYPES
+from graphwire.dialects.settings import Settings as DialectSettings
 
 _Names = list[str] | None
+_STOCK = "AG-UI and AI SDK front ends"
 
 
 def _option(name: str, metavar: str | None, help: str, panel: str | None = None, **more: Any) -> Any:
@@ -44,6 +47,13 @@ def serve(
     origins: Annotated[
         _Names, _option("--cors-origin", "ORIGIN", "Let this site call the API.", "Access")
     ] = None,
+    ai_sdk: Annotated[int, _option("--ai-sdk", "MAJOR", "The front end's AI SDK: 6 or 7.", _STOCK)] = AI_SDK,
+    browser_tools: Annotated[
+        _Names, _option("--browser-tool", "NAME", "Let the front end run this tool.", _STOCK)
+    ] = None,
+    attachment_types: Annotated[
+        _Names, _option("--attachment-type", "TYPE", "Take only these files, such as 'image/*'.", _STOCK)
+    ] = None,
 ) -> None:
     """Serve the graph's HTTP API and chat page."""
     from graphwire.cli.server import Settings, parse_limits, run_server
@@ -63,5 +73,6 @@ def serve(
             auth=auth,
             hosts=hosts or (),
             cors_origins=origins or (),
+            dialects=DialectSettings(ai_sdk, browser_tools or (), attachment_types or ATTACHMENT_TYPES),
         )
     )

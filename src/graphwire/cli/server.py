@@ -18,6 +18,7 @@ from uvicorn.supervisors import Multiprocess
 from graphwire.cli.exits import errors_as_one_line, say
 from graphwire.cli.policy_flags import PolicyFlags, json_or_text
 from graphwire.cli.target import Wait, load_target
+from graphwire.dialects import Settings as DialectSettings
 from graphwire.errors import SetupError
 from graphwire.http import PUBLIC, App, Auth
 from graphwire.runs.limits import Limits
@@ -50,6 +51,7 @@ class Settings:
     auth: str | None = None
     hosts: Sequence[str] = ()
     cors_origins: Sequence[str] = ()
+    dialects: DialectSettings = field(default_factory=DialectSettings)
     dev: bool = False
     page: Page = field(default_factory=Page)
     name: str | None = None
@@ -112,7 +114,12 @@ def build_app(settings: Settings, wait: Wait) -> App:
     hosts = (*_LOOPBACK_NAMES, settings.host, *settings.hosts) if checks_host else None
     page = with_inspector(settings.page) if settings.dev else {"page": settings.page}
     return wire.asgi(
-        auth=auth, limits=settings.limits, cors_origins=settings.cors_origins, hosts=hosts, **page
+        auth=auth,
+        limits=settings.limits,
+        cors_origins=settings.cors_origins,
+        hosts=hosts,
+        **dataclasses.asdict(settings.dialects),
+        **page,
     )
 
 

@@ -37,7 +37,7 @@ _P = TypeVar("_P", bound=Part)
 
 def fold(events: Iterable[Event]) -> View:
     """Events that name a part or a turn which began before them are passed over."""
-    turns: list[_TurnFold] = []
+    turns: list[TurnFold] = []
     state: dict[str, Any] = {}
     for event in merge_text(events):
         if isinstance(event, State):
@@ -47,17 +47,19 @@ def fold(events: Iterable[Event]) -> View:
                 turns[-1].abandon()
             if event.replaces is not None:
                 del turns[next((i for i, t in enumerate(turns) if t.turn.id == event.replaces), 0) :]
-            turns.append(_TurnFold(event))
+            turns.append(TurnFold(event))
         elif turns:
             turns[-1].apply(event)
     return View(turns[-1].turn.status if turns else "idle", [each.finish() for each in turns], state)
 
 
-class _TurnFold:
+class TurnFold:
+    """One turn, an event at a time. `steps` are by task."""
+
     def __init__(self, start: Start) -> None:
         self.turn = Turn(start.run, start.run, "running", [], [], start.message, start.message_id)
         self._parts: dict[tuple[object, ...], Part] = {}
-        self._steps: defaultdict[str, list[StepView]] = defaultdict(list)
+        self.steps: defaultdict[str, list[StepView]] = defaultdict(list)
 
     def finish(self) -> Turn:
         self.turn.parts = list(self._parts.values())
@@ -76,9 +78,9 @@ class _TurnFold:
     def apply(self, event: Event) -> None:
         turn = self.turn
         match event:
-            case Token() if message := self._find(MessageView, event.message):
+            case Token() if message := self.find(MessageView, event.message):
                 message.text += event.text
-            case Reasoning() if message := self._find(MessageView, event.message):
+            case Reasoning() if message := self.find(MessageView, event.message):
                 message.reasoning += event.text
             case Message():
                 self._message(event)
@@ -102,7 +104,7 @@ class _TurnFold:
             case Error():
                 turn.status, turn.questions, turn.error = "error", [], event
 
-    def _find(self, kind: type[_P], *key: str) -> _P | None:
+    def find(self, kind: type[_P], *key: str) -> _P | None:
         part = self._parts.get((kind, *key))
         return part if isinstance(part, kind) else None
 
@@ -112,7 +114,7 @@ class _TurnFold:
             self._parts[key] = MessageView(event.id, event.role, "streaming", "", "", event.task)
         elif event.status == "retracted":
             self._parts.pop(key, None)
-        elif message := self._find(*key):
+        elif message := self.find(*key):
             message.status = "stopped" if event.status == "stopped" else "done"
             if event.text is not None:
                 message.text = event.text
@@ -121,20 +123,20 @@ class _TurnFold:
         status: Progress = "running" if event.status == "start" else event.status
         view = TaskView(event.id, event.name, event.kind, status, event.parent, event.tool, event.key)
         self._parts[TaskView, event.id] = view
-        for step in self._steps[event.id]:
+        for step in self.steps[event.id]:
             step.progress = STAGE_ENDINGS.get(step.status, status)
 
     def _stage(self, event: Stage) -> None:
-        step = self._find(StepView, event.task, event.stage)
+        step = self.find(StepView, event.task, event.stage)
         if step is None:
             step = StepView(event.id, event.task, event.stage, "", "", "running")
             self._parts[StepView, event.task, event.stage] = step
-            self._steps[event.task].append(step)
+            self.steps[event.task].append(step)
         step.status, step.text, step.data = event.status, event.text, event.data
         step.progress = STAGE_ENDINGS.get(event.status, "running")
 
     def _tool(self, event: Tool) -> None:
-        tool = self._find(ToolView, event.id)
+        tool = self.find(ToolView, event.id)
         if tool is None:
             tool = ToolView(event.id, event.task, event.name, event.status, "")
             self._parts[ToolView, event.id] = tool

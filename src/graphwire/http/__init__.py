@@ -3,6 +3,5 @@
 from graphwire.http.api import Api, Call, json_response
 from graphwire.http.app import App, Routes
 from graphwire.http.auth import PUBLIC, Auth
-from graphwire.http.sse import Encoder
 
-__all__ = ["PUBLIC", "Api", "App", "Auth", "Call", "Encoder", "Routes", "json_response"]
+__all__ = ["PUBLIC", "Api", "App", "Auth", "Call", "Routes", "json_response"]

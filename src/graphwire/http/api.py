@@ -1,6 +1,6 @@
 """What every route is built from: the signed-in user, the body, and starting and streaming runs."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -11,12 +11,13 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from graphwire.capture.inputs import UserMessage, build_input
+from graphwire.dialects import Settings
 from graphwire.errors import BadInput, SetupError
 from graphwire.events import to_json
 from graphwire.http.auth import Auth, call_app, user_id
 from graphwire.http.parsing import check_id, read_json
 from graphwire.http.problems import problem_response
-from graphwire.http.sse import Encoder, EventStream, encoded
+from graphwire.http.sse import EventStream
 from graphwire.runs import execution
 from graphwire.runs.runner import ObserverFactory, Order
 from graphwire.runs.service import Runs, Started
@@ -33,6 +34,7 @@ class Api:
     config: Callable[[Any], Any] | None = None
     context: Callable[[Any], Any] | None = None
     observer: ObserverFactory | None = None
+    dialects: Settings = field(default_factory=Settings)
     paths: dict[str, Any] = field(default_factory=dict)
     """OpenAPI path items of further routes."""
 
@@ -113,12 +115,6 @@ class Call:
     def stream(self, run: Run, after: int = 0) -> Response:
         """The run's native events past position `after`."""
         return EventStream(self.runs.follow(run, after), self.limits.heartbeat)
-
-    def stream_as(
-        self, runs: Sequence[Run], encode: Encoder, headers: Mapping[str, str] | None = None
-    ) -> Response:
-        """These runs from their beginnings, through `encode`."""
-        return EventStream(encoded(self.runs, runs, encode, self.user), self.limits.heartbeat, headers)
 
 
 def json_response(value: object, status: int = 200) -> Response:

@@ -8,6 +8,8 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import BaseRoute, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from graphwire.http.ag_ui import ag_ui_routes
+from graphwire.http.ai_sdk import ai_sdk_routes
 from graphwire.http.api import Api
 from graphwire.http.lifecycle import Lifecycle
 from graphwire.http.problems import WrongHost, problem_response
@@ -15,7 +17,7 @@ from graphwire.http.routes import native_routes
 
 Routes = Callable[[Api], Iterable[BaseRoute]]
 
-STANDARD_ROUTES: tuple[Routes, ...] = (native_routes,)
+STANDARD_ROUTES: tuple[Routes, ...] = (native_routes, ag_ui_routes, ai_sdk_routes)
 
 
 class App:

@@ -6,6 +6,8 @@ from typing import Any
 
 import msgspec
 
+from graphwire.dialects.ag_ui.request import RunAgentInput
+from graphwire.dialects.ai_sdk.request import ChatRequest
 from graphwire.events import PROTOCOL
 from graphwire.http.problems import PROBLEM_TYPE, Problem
 from graphwire.http.shapes import Cancel, Cancelled, Health, NewRun, RunStarted, Threads
@@ -24,7 +26,18 @@ _NOTHING_LEFT = {"description": "The run has ended, and there are no further eve
 
 
 def describe(limits: Limits, root: str, more_paths: Mapping[str, Any]) -> _Json:
-    types = NewRun, RunStarted, Cancel, Cancelled, History, Threads, Health, Problem
+    types = (
+        NewRun,
+        RunStarted,
+        Cancel,
+        Cancelled,
+        History,
+        Threads,
+        Health,
+        Problem,
+        RunAgentInput,
+        ChatRequest,
+    )
     _, schemas = msgspec.json.schema_components(types, ref_template=_SCHEMAS)
     return {
         "openapi": "3.1.0",
@@ -64,7 +77,31 @@ def _paths(limits: Limits) -> _Json:
         "/runs/{run}/events": {"get": events},
         "/threads/{thread}": {"get": history, "delete": delete},
         "/threads": {"get": threads},
+        **_dialect_paths(_parameter("chat", "path", id)),
         "/healthz": {"get": operation("Check the server and its store.", [], {200: _json(Health)})},
+    }
+
+
+def _dialect_paths(chat: _Json) -> _Json:
+    def post(protocol: str, body: type) -> _Json:
+        stream = {**_STREAM, "description": f"Server-Sent Events, as {protocol} defines them."}
+        return operation(
+            f"Start or join a run in {protocol}.", [], {200: stream}, (404, 409, 429), _json(body)
+        )
+
+    always = _parameter("always", "query", {"type": "boolean"})
+    replay = {**_STREAM, "description": "The newest turn as UI message chunks, from its start and then live."}
+    idle = {
+        "description": "There is no turn or, unless `always` is true, the newest is complete or cancelled."
+    }
+    resume = operation("Reconnect an AI SDK client.", [chat, always], {200: replay, 204: idle})
+    array = {"application/json": {"schema": {"type": "array", "items": {"type": "object"}}}}
+    messages = operation("Read a chat.", [chat], {200: {"description": "`UIMessage`s.", "content": array}})
+    return {
+        "/ag-ui": {"post": post("AG-UI", RunAgentInput)},
+        "/ai-sdk": {"post": post("the AI SDK's protocol", ChatRequest)},
+        "/ai-sdk/{chat}/stream": {"get": resume},
+        "/ai-sdk/{chat}/messages": {"get": messages},
     }
 
 

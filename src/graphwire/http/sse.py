@@ -2,21 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
 
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from graphwire.errors import Refusal
-from graphwire.events import Event, OpenParts, Token
-from graphwire.runs import log
 from graphwire.runs.feed import Chunk
-from graphwire.runs.service import Runs
-from graphwire.store import Run
-
-Encoder = Callable[[Sequence[Event]], bytes]
-"""Gives the frames for the next events, or nothing. It sees a terminal event at the end of every run."""
 
 _HEADERS = {"cache-control": "no-cache, no-store, no-transform", "x-accel-buffering": "no"}
 _HEARTBEAT = b": ping\n\n"
@@ -69,27 +62,3 @@ async def _end_on_disconnect(receive: Receive, connection: asyncio.Timeout) -> N
     while (await receive())["type"] != "http.disconnect":
         pass
     connection.reschedule(0)
-
-
-async def encoded(
-    runs: Runs, chain: Sequence[Run], encode: Encoder, user: str
-) -> AsyncGenerator[Chunk, None]:
-    """Whole runs, one after another, in another protocol.
-
-    Such clients read a bare end as success, so a run that cannot be followed ends in an `error`.
-    """
-    parts = OpenParts()
-    for run in chain:
-        try:
-            async with aclosing(runs.follow(run)) as chunks:
-                async for chunk in chunks:
-                    events = chunk.events
-                    for event in events:
-                        if type(event) is not Token:
-                            parts.see(event)
-                    body = encode(events) if events else b""
-                    yield Chunk(chunk.after, chunk.last, body, chunk.final and run is chain[-1])
-        except Refusal as refusal:
-            error = log.failure(refusal.code, str(refusal), run.id, run.thread, user)
-            yield Chunk(0, 0, encode([*parts.closing("failed"), error]), True)
-            return

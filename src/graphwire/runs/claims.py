@@ -35,6 +35,11 @@ def new_id(kind: str) -> str:
     return f"{kind}_{time.time_ns() // 1_000_000:011x}{secrets.token_hex(8)}"
 
 
+def made_at(id: str) -> float:
+    """The time in an id, rounded down."""
+    return int(id.partition("_")[2][:11], 16) / 1000
+
+
 def hold(store: Store, claim: Claim) -> Verdict:
     """The verdict is `claimed` or `joined`; anything else is raised."""
     verdict = store.claim(claim)

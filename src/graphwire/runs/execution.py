@@ -139,9 +139,9 @@ class Execution:
             state = yield from checkpoints.read_state(graph, config)
             self._input = resuming.checked_resume(request.input, state, self._memory)
         elif request.branch_at is not None and (
-            at := (yield from checkpoints.turn_start(graph, config, request.branch_at))
+            at := (yield from checkpoints.turn_input(graph, config, request.branch_at))
         ):
-            config["configurable"]["checkpoint_id"] = at
+            config["configurable"]["checkpoint_id"] = at.checkpoint["id"]
         with self._lock:
             try:
                 self._translator.begin()

@@ -11,12 +11,14 @@ from graphwire.errors import NotFound, Refusal, ThreadBusy, TooManyRuns
 from graphwire.runs import log
 from graphwire.runs.claims import hold, new_id, recover
 from graphwire.runs.feed import Chunk, Feed
-from graphwire.runs.history import History, open_turn, owned_run, owned_thread, read_history
+from graphwire.runs.history import History, owned_run, owned_thread, read_history
 from graphwire.runs.mirror import Mirror
 from graphwire.runs.runner import SHUTDOWN, Order, Runner
 from graphwire.store import Claim, Run, Store, Thread
 
 _STOP_WAIT = 5.0
+_LAST_LOOK = 0.1
+"""Time for readers on other workers to fetch a run's ending before it is deleted."""
 _SWEEP_PAGE = 100
 
 
@@ -105,10 +107,6 @@ class Runs:
         await self.thread(user, thread)
         return await self._call(read_history, user, thread, before, limit)
 
-    async def last_turn(self, user: str, thread: str) -> list[Run]:
-        """The runs of the newest turn, oldest first. The last one may be active."""
-        return await self._call(_last_turn, user, thread)
-
     async def cancel(self, user: str, thread: str, only: str | None = None) -> str | None:
         """Stops the active run, or `only` that one, waits a little for its end, and gives its id."""
         active = (await self.thread(user, thread)).active
@@ -133,7 +131,8 @@ class Runs:
 
     async def delete(self, user: str, thread: str) -> None:
         """Stops the active run, then removes the thread's checkpoints and events."""
-        await self.cancel(user, thread)
+        if await self.cancel(user, thread):
+            await asyncio.sleep(_LAST_LOOK)
         await self._remove(thread, user, None)
 
     async def _remove(self, thread: str, user: str | None, unless_since: int | None) -> None:
@@ -193,11 +192,3 @@ def _current_thread(store: Store, user: str, id: str) -> Thread:
     if thread.active and recover(store, store.runs([thread.active])[0]):
         return owned_thread(store, user, id)
     return thread
-
-
-def _last_turn(store: Store, user: str, id: str) -> list[Run]:
-    thread = _current_thread(store, user, id)
-    ids = dict.fromkeys([*open_turn(store, thread), *filter(None, [thread.active])])
-    runs = [run for run in store.runs(list(ids)) if run and run.length]
-    # An active run that opens a turn, or replaces one, stands alone.
-    return runs if not runs or runs[-1].continues else runs[-1:]
