@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from graphwire.browser import browser_tool
 from graphwire.errors import (
     BadInput,
     GraphwireError,
@@ -43,6 +42,7 @@ from graphwire.policy import Policy
 from graphwire.runs.limits import Limits
 
 if TYPE_CHECKING:
+    from graphwire.browser import browser_tool
     from graphwire.http import PUBLIC
     from graphwire.progress import cite, stage
     from graphwire.store import MemoryStore, SqliteStore, Store
@@ -52,6 +52,7 @@ else:
     __getattr__ = on_first_use(
         globals(),
         {
+            "graphwire.browser": ("browser_tool",),
             "graphwire.http": ("PUBLIC",),
             "graphwire.progress": ("cite", "stage"),
             "graphwire.store": ("MemoryStore", "SqliteStore", "Store"),

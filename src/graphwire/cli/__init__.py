@@ -2,8 +2,11 @@
 
 import typer
 
+from graphwire.cli.check import check
 from graphwire.cli.demo import demo
+from graphwire.cli.diff import diff
 from graphwire.cli.exits import errors_as_one_line
+from graphwire.cli.replay import replay
 from graphwire.cli.run import run
 from graphwire.cli.serve import serve
 
@@ -11,6 +14,9 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(run)
 app.command()(serve)
 app.command()(demo)
+app.command()(check)
+app.command()(replay)
+app.command()(diff)
 
 
 @app.callback()

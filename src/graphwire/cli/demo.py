@@ -5,13 +5,15 @@ import socket
 import sys
 import threading
 import webbrowser
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from graphwire.cli.exits import say
 from graphwire.cli.target import load_target
-from graphwire.web import Page
+
+if TYPE_CHECKING:
+    from graphwire.web import Page
 
 _TARGET = "graphwire.demo:graph"
 _MODEL_VARIABLE = "GRAPHWIRE_DEMO_MODEL"  # the demo reads it when imported, so it cannot come from there
@@ -51,9 +53,10 @@ def demo(
     run_server(settings, lambda url: _show(url, browser and _has_display()))
 
 
-def _page() -> Page:
+def _page() -> "Page":
     load_target(_TARGET)  # reads .env first, and turns a wrong model or a missing key into one line
     from graphwire.demo import QUESTIONS
+    from graphwire.web import Page
 
     note = os.environ.get(_MODEL_VARIABLE) or _OFFLINE_NOTE
     return Page(title="graphwire demo", suggestions=QUESTIONS, note=note)

@@ -2,10 +2,11 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Protocol, TextIO
 
-from graphwire.events import Event
+from graphwire.cli.terminal.text import printable
+from graphwire.events import Event, to_json, to_sse
 
 
 class Output(Protocol):
@@ -26,6 +27,26 @@ class RawOutput:
 
     def close(self) -> None:
         pass
+
+
+def choose_output(out: TextIO, *, sse: bool, jsonl: bool) -> Output:
+    from graphwire.cli.terminal.transcript import Transcript
+
+    if sse:
+        return RawOutput(out, to_sse)
+    if jsonl:
+        return RawOutput(out, lambda event: to_json(event) + b"\n")
+    return Transcript(out)
+
+
+def print_lines(out: TextIO, lines: Iterable[tuple[str, str]]) -> None:
+    """Each line with its Rich style. A line is only ever text: neither markup nor control characters act."""
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(file=out, soft_wrap=True)
+    for line, style in lines:
+        console.print(Text(printable(line).replace("\n", "\\n"), style))
 
 
 def claim_stdout() -> TextIO:

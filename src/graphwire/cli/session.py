@@ -25,10 +25,13 @@ _GRACE_SECONDS = 2
 
 
 class Session:
-    def __init__(self, target: Target, output: Output, runner: asyncio.Runner, *, sync: bool = False) -> None:
+    def __init__(
+        self, target: Target, output: Output, runner: asyncio.Runner, *, sync: bool = False, **options: Any
+    ) -> None:
+        """`options` go to `Wire.stream`."""
         self._wire = Wire(target.graph, target.policy, checkpointer=scratch_saver(target.graph))
         self._output, self._runner = output, runner
-        self._thread = str(uuid.uuid4())
+        self._options = {"thread": str(uuid.uuid4()), **options}
         self._sync = sync
         self._cancelling = threading.Lock()
         self._open = OpenParts()
@@ -68,13 +71,13 @@ class Session:
             self._output.close()
 
     def _stream(self, input: Any) -> None:
-        with self._bounding_ctrl_c(), closing(self._wire.stream(input, thread=self._thread)) as events:
+        with self._bounding_ctrl_c(), closing(self._wire.stream(input, **self._options)) as events:
             for event in events:
                 self._show(event)
 
     async def _astream(self, input: Any) -> None:
         with self._bounding_ctrl_c():
-            async with aclosing(self._wire.astream(input, thread=self._thread)) as events:
+            async with aclosing(self._wire.astream(input, **self._options)) as events:
                 async for event in events:
                     self._show(event)
 

@@ -36,9 +36,7 @@ class Diff:
     def lines(self) -> Iterator[str]:
         for change in [*self.notes, *self.changes[:_MOST_CHANGES]]:
             yield change.title
-            yield from (f"  {_clip(line)}" for line in change.lines[:_MOST_LINES])
-            if len(change.lines) > _MOST_LINES:
-                yield f"    and {len(change.lines) - _MOST_LINES} more lines"
+            yield from (f"  {_clip(line)}" for line in _both_ends(change.lines))
         if len(self.changes) > _MOST_CHANGES:
             yield f"and {len(self.changes) - _MOST_CHANGES} more differences"
         yield "The user's view differs." if self else "The user's view is the same."
@@ -180,6 +178,13 @@ def _from_the_change(old: str, new: str) -> tuple[str, str]:
         return old, new
     keep = _WIDTH // 5
     return f"{old[:keep]}…{old[same - keep :]}", f"{new[:keep]}…{new[same - keep :]}"
+
+
+def _both_ends(lines: Sequence[str]) -> Sequence[str]:
+    if len(lines) <= _MOST_LINES:
+        return lines
+    half = _MOST_LINES // 2
+    return [*lines[:half], f"  … {len(lines) - 2 * half} more lines …", *lines[-half:]]
 
 
 def _clip(line: str) -> str:

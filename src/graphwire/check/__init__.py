@@ -1,0 +1,1 @@
+"""Finds the streaming faults that raise no error: in a graph (`rules`), and in its proxies (`remote`)."""

@@ -1,0 +1,28 @@
+"""Runs the `graphwire` command as a user does."""
+
+import os
+import subprocess
+import sys
+
+from tests.support.servers import ROOT
+
+COMMAND = [sys.executable, "-m", "graphwire"]
+ENV = {**os.environ, "PYTHONPATH": str(ROOT), "NO_PROXY": "127.0.0.1"}
+
+
+def graphwire(*args, cwd=None, env=None):
+    return subprocess.run(
+        [*COMMAND, *map(str, args)],
+        cwd=cwd,
+        env={**ENV, **(env or {})},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+    )
+
+
+def refusal(result):
+    """The line with which a command gave up."""
+    assert (result.returncode, result.stdout) == (2, ""), result.stderr
+    assert "Traceback" not in result.stderr
+    return result.stderr.splitlines()[-1]
