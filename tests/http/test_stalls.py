@@ -63,12 +63,14 @@ def test_a_full_disk_gives_an_error_and_never_done(serve, tmp_path, monkeypatch)
 def test_a_sync_node_that_outlives_its_deleted_thread_leaves_no_checkpoint(serve):
     saver, deleted, ended = InMemorySaver(), threading.Event(), threading.Event()
 
-    def node(state, config):
+    def slow(state):
         stage("work", "start")
         deleted.wait(60)
+        return {"messages": [("ai", "private")]}
+
+    def node(state):
         try:
-            # Without the run's callbacks, nothing tells the child to stop.
-            lab.one_node(lambda state: None).invoke(state, {**config, "callbacks": []})
+            lab.one_node(slow).invoke(state)
         finally:
             ended.set()
 
@@ -79,7 +81,7 @@ def test_a_sync_node_that_outlives_its_deleted_thread_leaves_no_checkpoint(serve
         check_events(reader.rest())
     deleted.set()
     assert ended.wait(60)
-    assert list(saver.list(None)) == []
+    assert (list(saver.list(None)), list(filter(None, saver.writes.values()))) == ([], [])
 
 
 def test_events_that_cannot_be_encoded_fail_only_their_own_run(client, tmp_path, monkeypatch):
