@@ -168,6 +168,8 @@ class _Config(uvicorn.Config):
             log_config=None,
             access_log=False,
             server_header=False,
+            # A new worker imports LangGraph before it can answer, which is slow on a busy machine.
+            timeout_worker_healthcheck=120,
             # Runs have ended before uvicorn hears the signal. Only stalled readers are left to wait for.
             timeout_graceful_shutdown=_LAST_SECONDS,
         )
