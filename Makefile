@@ -36,7 +36,7 @@ $(BIN)/pip:
 		"graphwire needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
-$(DEMO_READY): pyproject.toml | $(BIN)/pip
+$(DEMO_READY): pyproject.toml $(wildcard web/package-lock.json web/client/src/* web/page/* web/page/*/*) | $(BIN)/pip
 	$(INSTALL) --editable .
 	@touch $@
 

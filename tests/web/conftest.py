@@ -24,12 +24,12 @@ def _one_worker_at_a_time():
 
 @pytest.fixture(scope="session")
 def npm(program):
-    return program("npm", "apt-get install nodejs npm (Node 20 or later)")
+    return program("npm", "install Node 20 or later, from nodejs.org")
 
 
 @pytest.fixture(scope="session")
 def node(program):
-    return program("node", "apt-get install nodejs (Node 20 or later)")
+    return program("node", "install Node 20 or later, from nodejs.org")
 
 
 @pytest.fixture(scope="session")
@@ -68,6 +68,7 @@ def stack():
 @pytest.fixture
 def app(bundle):
     def make(graph, policy=None, auth=graphwire.PUBLIC, **options):
+        options.setdefault("limits", graphwire.Limits(grace=0.1))  # a run held at a gate would delay the stop
         return graphwire.Wire(graph, policy, "memory", checkpointer="memory").asgi(auth=auth, **options)
 
     return make

@@ -77,8 +77,19 @@ def test_one_very_long_block_is_drawn_in_pieces_and_loses_nothing(show, head, li
     shown = "".join(answers(page).locator(selector).all_text_contents())
     assert re.findall(r"item(\d+)", shown) == [str(number) for number in range(900)]
     assert shown.count("😀") == body.count("😀")
-    numbers = answers(page).locator("ol").evaluate_all("all => all.map((ol) => [ol.start, ol.innerText])")
-    assert all(text.startswith(f"item{start - 1}\n") for start, text in numbers[:-1])
+    numbers = (
+        answers(page)
+        .locator("ol")
+        .evaluate_all("all => all.map((ol) => [ol.start, ol.children[0].textContent])")
+    )
+    assert all(text == f"item{start - 1}" for start, text in numbers)
+
+
+def test_absurd_nesting_is_shown_as_plain_text(show):
+    page = show(graphs.chat(Reply(["> " * 5000 + "deep"])))
+    ask(page)
+    page.reload()
+    expect(answers(page)).to_contain_text("> > deep")
 
 
 def test_a_retracted_or_replaced_answer_leaves_one_copy(show):

@@ -10,10 +10,22 @@ export interface Block {
 
 const MAX_TAIL = 3000;
 const SURE_LENGTH = 12;
+// A model stuck in a loop can nest quotes or lists deeply enough to crash the tab's layout.
+const TOO_DEEP = /^ *(?:> ?|[-*+] |\d+[.)] ){100}/m;
 const MENDING = { linkMode: "text-only", katex: false, htmlTags: false, images: false } as const;
 
 export function lex(text: string): Token[] {
-  return Lexer.lex(text).filter((token) => token.type !== "space");
+  if (TOO_DEEP.test(text)) return [literal(text)];
+  try {
+    return Lexer.lex(text).filter((token) => token.type !== "space");
+  } catch {
+    return [literal(text)];
+  }
+}
+
+/** Text that cannot be read as Markdown is still shown, as raw HTML is: letter for letter. */
+function literal(text: string): Token {
+  return { type: "html", raw: text, text, block: true, pre: false };
 }
 
 export class Blocks {

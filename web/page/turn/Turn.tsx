@@ -1,4 +1,4 @@
-import type { Chat, Turn } from "graphwire";
+import type { Chat, Turn, View } from "graphwire";
 import { memo } from "preact/compat";
 import { focusComposer } from "../Composer";
 import type { Attempt } from "../Conversation";
@@ -17,7 +17,7 @@ interface Props {
 }
 
 export const TurnView = memo(function TurnView({ turn: given, newest, chat, attempt }: Props) {
-  const turn = useChat(chat, ({ view }) => (view.current?.id === given.id ? view.current : given), newest);
+  const turn = useChat(chat, ({ view }) => (newest && latest(view, given.id)) || given, newest);
   const busy = useChat(chat, (snapshot) => newest && snapshot.busy, newest);
   const continuing = useChat(chat, ({ pending }) => newest && !!(pending?.resume ?? pending?.retry), newest);
   const act = (request: () => Promise<unknown>) => {
@@ -46,6 +46,10 @@ export const TurnView = memo(function TurnView({ turn: given, newest, chat, atte
     </article>
   );
 });
+
+function latest({ current, past }: View, id: string): Turn | undefined {
+  return current?.id === id ? current : past.findLast((turn) => turn.id === id);
+}
 
 export function PendingTurn({ message }: { message: string }) {
   return (
