@@ -22,8 +22,11 @@ def test_a_file_is_read_as_editors_and_powershell_save_it(tmp_path, encoding):
     ("content", "cause"),
     [
         (b'{\n"topic": "tea', "not valid JSON: Unterminated string starting at: line 2"),
-        (b"", "not valid JSON"),
-        ('{"topic": "café"}'.encode("cp1252"), "Save it as UTF-8"),
+        (b'{\n"a": 1,\n"b": [1,', "line 3.*cut off"),
+        ('{\n"topic": "茶'.encode()[:-1], "is cut off in line 2"),
+        (b'{\n// why\n"a": 1\n}', "line 2.*no comments"),
+        (b"", "is empty"),
+        ('{"topic": "café"}'.encode("cp1252"), "not UTF-8 in line 1. Save it as UTF-8"),
         (b"null", "is null"),
         (None, "No such file"),
     ],

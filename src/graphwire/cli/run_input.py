@@ -17,15 +17,27 @@ def read_json_option(option: str) -> Any:
         value = json.loads(Path(option[1:]).expanduser().read_bytes() if option.startswith("@") else option)
     except OSError as error:
         raise BadInput(f"Cannot read {where}: {error.strerror}. Give its path from {Path.cwd()}.") from error
-    except UnicodeError as error:
-        raise BadInput(f"{where} is not UTF-8. Save it as UTF-8.") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        cause = "is cut off" if error.end == len(error.object) else "is not UTF-8"
+        raise BadInput(f"{where} {cause} in line {line}. Save it as UTF-8, and whole.") from error
     except (ValueError, RecursionError) as error:
+        if option.startswith("@") and isinstance(error, json.JSONDecodeError):
+            raise BadInput(f"{where} {_file_fault(error)}") from error
         raise BadInput(
             f"""{where} is not valid JSON: {error}. Write it as '{{"key": "value"}}', or give @file.json."""
         ) from error
     if value is None:
         raise BadInput(f"{where} is null. For an empty input, write --input '{{}}'.")
     return value
+
+
+def _file_fault(error: json.JSONDecodeError) -> str:
+    if not error.doc.strip():
+        return "is empty. Put one JSON value in it, such as {}."
+    if "\n" not in error.doc[error.pos :].rstrip() and not error.doc.rstrip().endswith(("}", "]")):
+        return f"is not valid JSON: {error}. It looks cut off there, so save it again."
+    return f"is not valid JSON: {error}. JSON has double quotes, no comments and no comma before a bracket."
 
 
 def first_input(target: Target, message: str | None, values: Any) -> Any:
