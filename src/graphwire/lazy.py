@@ -12,7 +12,10 @@ def on_first_use(package: dict[str, Any], names: Mapping[str, Sequence[str]]) ->
     def find(name: str) -> Any:
         if name not in homes:
             raise AttributeError(f"module {package['__name__']!r} has no attribute {name!r}")
-        package[name] = getattr(importlib.import_module(homes[name]), name)
+        try:
+            package[name] = getattr(importlib.import_module(homes[name]), name)
+        except AttributeError as error:  # `from ... import` would hide it, and say that the name is unknown
+            raise ImportError(f"Cannot import {homes[name]}: {error}") from error
         return package[name]
 
     return find

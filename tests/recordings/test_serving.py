@@ -1,5 +1,6 @@
 """`graphwire replay --serve`: the usual API, with a recording in place of a graph."""
 
+import json
 import time
 from contextlib import contextmanager
 
@@ -17,6 +18,7 @@ from tests.support.commands import COMMAND, ENV
 from tests.support.servers import Process, in_thread
 
 io = IO(asynchronous=True)
+USER = {"id": "u1", "role": "user"}
 
 
 @contextmanager
@@ -86,6 +88,28 @@ def test_cancel_keeps_the_text_so_far():
         events = reader.rest()
     check_events(events)
     assert (fold(events).status, fold(events).turns[0].answers) == ("cancelled", ["Half "])
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "kind"),
+    [
+        (
+            "/ag-ui",
+            {"threadId": "t", "runId": "r", "messages": [{**USER, "content": "Hi"}]},
+            "TEXT_MESSAGE_CONTENT",
+        ),
+        (
+            "/ai-sdk",
+            {"id": "t", "messages": [{**USER, "parts": [{"type": "text", "text": "Hi"}]}]},
+            "text-delta",
+        ),
+    ],
+)
+def test_the_other_protocols_play_it_too(path, body, kind):
+    with serving(play(io.graph(io.speaker("answer", tagged("Thirty days."))), "Hi").recording) as client:
+        lines = client.post(path, json=body).raise_for_status().text.splitlines()
+    frames = [json.loads(line[6:]) for line in lines if line.startswith("data: {")]
+    assert "".join(frame["delta"] for frame in frames if frame["type"] == kind) == "Thirty days."
 
 
 def test_a_message_picks_its_own_turn():

@@ -44,7 +44,6 @@ def test_the_events_are_equal_and_the_raw_parts_show_what_was_dropped(tmp_path):
     files = [record_on(version, tmp_path) for version in ("1.2.21", "1.2.22")]
     old, new = map(read_recording, files)
     result = graphwire("diff", *files)
-    print(result.stdout)
     assert result.returncode == 0
     assert "langgraph: 1.2.21 → 1.2.22" in result.stdout
     assert "raw parts by type\n    messages: " in result.stdout

@@ -3,6 +3,10 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
+
+from graphwire import fold
+from graphwire.recordings import read_recording
 
 TEST = """
 import os
@@ -26,12 +30,16 @@ def test_each(match_recording, word):
 """
 
 
+def run_pytest(folder, *options, **variables):
+    # By its entry point's name, and without the other plugins, which are slow to load.
+    command = [sys.executable, "-m", "pytest", "-p", "graphwire", *options]
+    env = {**os.environ, **variables, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": ""}
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True).stdout
+
+
 def test_a_run_is_compared_with_its_saved_recording(tmp_path):
     def pytest(answer, *options):
-        # By its entry point's name, and without the other plugins, which are slow to load.
-        command = [sys.executable, "-m", "pytest", "-p", "graphwire", *options]
-        env = {**os.environ, "ANSWER": answer, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": ""}
-        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True).stdout
+        return run_pytest(tmp_path, *options, ANSWER=answer)
 
     (tmp_path / "test_app.py").write_text(TEST)
     missing = pytest("Thirty days")
@@ -54,3 +62,11 @@ def test_loading_it_imports_nothing_heavy():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "graphwire" in loaded
     assert not loaded & {"langgraph", "langchain_core", "pydantic", "starlette"}
+
+
+def test_the_example_in_the_docs_passes(tmp_path):
+    page = Path(__file__).parents[2] / "docs/testing.md"
+    (tmp_path / "test_app.py").write_text(page.read_text().split("```python\n")[1].partition("```")[0])
+    assert "2 passed" in run_pytest(tmp_path, "--update-recordings")
+    (saved,) = tmp_path.rglob("*.jsonl")
+    assert fold(read_recording(saved).events).turns[0].answers == ["You have 30 days."]

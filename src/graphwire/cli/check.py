@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 import typer
 
 from graphwire.cli.exits import ExitCode, say
+from graphwire.cli.options import option
 from graphwire.cli.outputs import claim_stdout, print_lines
 from graphwire.cli.policy_flags import PolicyFlags, with_policy_flags
 from graphwire.cli.run_input import read_json_option
@@ -22,12 +23,8 @@ _GRAPH, _URL = "With TARGET", "With --url"
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([ -~]*?)\s*", re.ASCII)
 
 
-def _option(name: str, metavar: str | None, help: str, panel: str | None = None, **more: Any) -> Any:
-    return typer.Option(name, metavar=metavar, help=help, rich_help_panel=panel, **more)
-
-
 def _seconds(name: str, help: str, panel: str) -> Any:
-    return _option(name, "SECONDS", help, panel, min=0.01)
+    return option(name, "SECONDS", help, panel, min=0.01)
 
 
 @with_policy_flags
@@ -40,20 +37,18 @@ def check(
     ] = None,
     *,
     input: Annotated[
-        str | None, _option("--input", "JSON", "More of the graph's input: JSON or @file.")
+        str | None, option("--input", "JSON", "More of the graph's input: JSON or @file.")
     ] = None,
-    json: Annotated[bool, _option("--json", None, "Print only the findings, as JSON.")] = False,
+    json: Annotated[bool, option("--json", None, "Print only the findings, as JSON.")] = False,
     resume: Annotated[
         list[str] | None,
-        _option("--resume", "VALUE", "Answer the next question. Repeat it for more.", _GRAPH),
+        option("--resume", "VALUE", "Answer the next question. Repeat it for more.", _GRAPH),
     ] = None,
     max_silence: Annotated[float, _seconds("--max-silence", "Longest wait for an event.", _GRAPH)] = 2,
     max_block: Annotated[float, _seconds("--max-block", "Longest hold on the event loop.", _GRAPH)] = 0.2,
-    sync: Annotated[
-        bool, _option("--sync", None, "Use the graph's stream(), not astream().", _GRAPH)
-    ] = False,
-    traceback: Annotated[bool, _option("--traceback", None, "Print a failure's traceback.", _GRAPH)] = False,
-    url: Annotated[str | None, _option("--url", "URL", "Check the API at this address.", _URL)] = None,
+    sync: Annotated[bool, option("--sync", None, "Use the graph's stream(), not astream().", _GRAPH)] = False,
+    traceback: Annotated[bool, option("--traceback", None, "Print a failure's traceback.", _GRAPH)] = False,
+    url: Annotated[str | None, option("--url", "URL", "Check the API at this address.", _URL)] = None,
     headers: Annotated[
         list[str] | None,
         typer.Option(

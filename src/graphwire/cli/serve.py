@@ -1,9 +1,8 @@
 """`graphwire serve`: its flags."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-
+from graphwire.cli.options import option
 from graphwire.cli.policy_flags import PolicyFlags, with_policy_flags
 from graphwire.cli.target import TargetArgument
 from graphwire.dialects.settings import AI_SDK, ATTACHMENT_TYPES
@@ -13,46 +12,42 @@ _Names = list[str] | None
 _STOCK = "AG-UI and AI SDK front ends"
 
 
-def _option(name: str, metavar: str | None, help: str, panel: str | None = None, **more: Any) -> Any:
-    return typer.Option(name, metavar=metavar, help=help, rich_help_panel=panel, **more)
-
-
 @with_policy_flags
 def serve(
     target: TargetArgument,
     policy_flags: PolicyFlags,
-    host: Annotated[str, _option("--host", "ADDRESS", "Beyond loopback needs --auth.")] = "127.0.0.1",
-    port: Annotated[int, _option("--port", "PORT", "0 takes a free one.", min=0, max=65535)] = 8000,
-    workers: Annotated[int, _option("--workers", "N", "Processes.", min=1)] = 1,
+    host: Annotated[str, option("--host", "ADDRESS", "Beyond loopback needs --auth.")] = "127.0.0.1",
+    port: Annotated[int, option("--port", "PORT", "0 takes a free one.", min=0, max=65535)] = 8000,
+    workers: Annotated[int, option("--workers", "N", "Processes.", min=1)] = 1,
     store: Annotated[
         str | None,
-        _option("--store", "URL", "memory, sqlite:///relative.db or redis://.", envvar="GRAPHWIRE_STORE"),
+        option("--store", "URL", "memory, sqlite:///relative.db or redis://.", envvar="GRAPHWIRE_STORE"),
     ] = None,
     checkpointer: Annotated[
         str | None,
-        _option(
+        option(
             "--checkpointer",
             "URL",
             "memory, sqlite:///relative.db or postgresql://.",
             envvar="GRAPHWIRE_CHECKPOINTER",
         ),
     ] = None,
-    limits: Annotated[_Names, _option("--limit", "NAME=NUMBER", "Set a limit, such as grace=30.")] = None,
-    log_level: Annotated[str, _option("--log-level", "LEVEL", "debug, info, warning or error.")] = "info",
-    dev: Annotated[bool, _option("--dev", None, "Add the inspector to the page. Loopback only.")] = False,
+    limits: Annotated[_Names, option("--limit", "NAME=NUMBER", "Set a limit, such as grace=30.")] = None,
+    log_level: Annotated[str, option("--log-level", "LEVEL", "debug, info, warning or error.")] = "info",
+    dev: Annotated[bool, option("--dev", None, "Add the inspector to the page. Loopback only.")] = False,
     auth: Annotated[
-        str | None, _option("--auth", "MODULE:NAME", "A function from a request to its user.", "Access")
+        str | None, option("--auth", "MODULE:NAME", "A function from a request to its user.", "Access")
     ] = None,
-    hosts: Annotated[_Names, _option("--allow-host", "NAME", "Answer to this Host name.", "Access")] = None,
+    hosts: Annotated[_Names, option("--allow-host", "NAME", "Answer to this Host name.", "Access")] = None,
     origins: Annotated[
-        _Names, _option("--cors-origin", "ORIGIN", "Let this site call the API.", "Access")
+        _Names, option("--cors-origin", "ORIGIN", "Let this site call the API.", "Access")
     ] = None,
-    ai_sdk: Annotated[int, _option("--ai-sdk", "MAJOR", "The front end's AI SDK: 6 or 7.", _STOCK)] = AI_SDK,
+    ai_sdk: Annotated[int, option("--ai-sdk", "MAJOR", "The front end's AI SDK: 6 or 7.", _STOCK)] = AI_SDK,
     browser_tools: Annotated[
-        _Names, _option("--browser-tool", "NAME", "Let the front end run this tool.", _STOCK)
+        _Names, option("--browser-tool", "NAME", "Let the front end run this tool.", _STOCK)
     ] = None,
     attachment_types: Annotated[
-        _Names, _option("--attachment-type", "TYPE", "Take only these files, such as 'image/*'.", _STOCK)
+        _Names, option("--attachment-type", "TYPE", "Take only these files, such as 'image/*'.", _STOCK)
     ] = None,
 ) -> None:
     """Serve the graph's HTTP API and chat page."""
