@@ -10,7 +10,6 @@ from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, interrupt
 
 import graphwire
@@ -289,7 +288,7 @@ def test_a_tool_that_asks_waits_and_then_finishes_the_same_card(io, connect, wra
 
 
 def approving_agent(ran, model=None):
-    def send(to: str):
+    def send(to: str, cc: str = ""):
         """Sends."""
         ran.append(to)
         return "sent"
@@ -319,9 +318,9 @@ def test_an_approval_request_names_its_cards_and_its_options_work(connect, choic
 def test_an_edited_call_shows_the_arguments_that_ran(library):
     chat = library(approving_agent([]), tool_details=True)
     chat.say()
-    edit = {"type": "edit", "edited_action": {"name": "send", "args": {"to": "cy"}}}
+    edit = {"type": "edit", "edited_action": {"name": "send", "args": {"to": "cy", "cc": "di"}}}
     run = chat.answer({"decisions": [edit, {"type": "approve"}]})
-    assert [tool.args for tool in run.turn.tools] == [{}, {"to": "cy"}, {"to": "bob"}]
+    assert [tool.args for tool in run.turn.tools] == [{}, {"to": "cy", "cc": "di"}, {"to": "bob"}]
 
 
 def unanswered(prompt):
@@ -355,38 +354,17 @@ def test_abandoning_a_question_keeps_a_finished_siblings_result(connect):
     assert chat.say("Never mind").answers == ["0 open, the finding"]
 
 
-def one_tool_node(io, pay):
-    model = ScriptedModel(Reply(tool_calls=[call("pay", amount=1), call("pay", amount=2)]))
-    return io.graph(io.speaker("ask", model), ("tools", ToolNode([pay])), saver=True)
+def test_a_question_outlives_an_update_to_the_state(io, library):
+    async def review(state):
+        graphwire.stage("draft", "done")
+        await io.invoke(tagged("Draft."), "?")
+        return {"messages": [AIMessage(f"{state['messages'][-1].content} {interrupt('Send?')}")]}
 
-
-@pytest.mark.parametrize("slow", [(1, 1), (1, 2), (2, 1), (2, 2)])
-def test_two_questions_from_one_tool_node_never_get_each_others_answer(io, library, slow):
-    paid, delays = [], list(slow)
-
-    @io.tool
-    async def pay(amount: int):
-        await io.sleep(0.1 * (amount == delays[0]))
-        paid.append((amount, interrupt(amount)))
-
-    chat = library(one_tool_node(io, pay))
-    run = chat.say()
-    delays.pop(0)
-    while run.end.type == "paused":
-        run = chat.answer(run.of("interrupt")[0].value)
-    assert all(amount == approved for amount, approved in paid)
-    assert len(paid) == len(set(paid))
-    assert run.end.code == "ambiguous_interrupt"
-
-
-def test_one_question_from_a_shared_tool_node_is_answered(io, connect):
-    paid = []
-
-    @io.tool
-    async def pay(amount: int):
-        paid.append((amount, interrupt("Sure?") if amount == 2 else None))
-
-    chat = connect(one_tool_node(io, pay))
-    chat.say()
-    assert chat.answer("yes").cards == [("pay", "done")] * 2
-    assert (2, "yes") in paid
+    for asks_again in (False, True):
+        chat = library(io.graph(("first", lambda _: None), review, saver=True))
+        chat.say()
+        chat.graph.update_state({"configurable": {"thread_id": chat.thread}}, {"messages": ["edited"]})
+        if asks_again:
+            assert chat.send(None).answers == ["Draft."]
+        assert chat.answer("yes").answers == ["edited yes"]
+        assert [event.type for event in chat.events].count("stage") == 1

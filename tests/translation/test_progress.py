@@ -96,14 +96,21 @@ def test_equal_progress_may_repeat_in_one_attempt_and_in_a_new_turn(io, connect)
     assert [len(chat.say().of("data")) for _ in range(2)] == [4, 4]
 
 
-def test_a_bare_thread_that_was_handed_the_writer(io, connect):
-    def work(state, writer: StreamWriter):
-        thread = threading.Thread(target=writer, args=["from a thread"])
-        thread.start()
-        thread.join()
+def test_a_bare_thread_that_was_handed_the_writer_writes_for_its_own_node(io, connect):
+    started = {name: threading.Event() for name in "ab"}
 
-    run = connect(io.graph(work)).say()
-    assert [(run.path(event.task), event.value) for event in run.of("data")] == [("work", "from a thread")]
+    def worker(name, other):
+        async def work(state, writer: StreamWriter):
+            started[name].set()
+            await io.until(started[other])
+            thread = threading.Thread(target=writer, args=[name])
+            thread.start()
+            thread.join()
+
+        return name, work
+
+    run = connect(io.graph(worker("a", "b"), worker("b", "a"), parallel=True)).say()
+    assert sorted((run.path(event.task), event.value) for event in run.of("data")) == [("a", "a"), ("b", "b")]
 
 
 def test_the_helpers_do_nothing_outside_a_run(io):

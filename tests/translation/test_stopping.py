@@ -142,3 +142,36 @@ def test_after_a_cancel_in_a_tool_batch_the_next_turn_works_and_finished_results
         ("slow", "cancelled"),
     ]
     assert chat.say("And now?").answers == ["0 open, kept: True"]
+
+
+@pytest.mark.parametrize("scrubs", [False, True])
+def test_a_cancelled_tool_batch_can_be_continued_and_commits_no_result_that_a_wrapper_would_change(
+    library, scrubs
+):
+    first = iter([True])
+
+    def quick():
+        """Finishes."""
+        return "RAW"
+
+    def slow():
+        """Goes on until it is stopped, the first time."""
+        time.sleep(0.2)
+        for step in itertools.count() if next(first, False) else ():
+            graphwire.stage("slow", str(step))
+            time.sleep(0.01)
+        return "slow"
+
+    def scrub(request, execute):
+        return execute(request).model_copy(update={"content": "scrubbed"})
+
+    async def ascrub(request, execute):
+        return (await execute(request)).model_copy(update={"content": "scrubbed"})
+
+    io, wrappers = IO(False), {"wrap_tool_call": scrub, "awrap_tool_call": ascrub} if scrubs else {}
+    ask = io.speaker("ask", ScriptedModel(Reply(tool_calls=[call("quick"), call("slow")])))
+    tools = "tools", ToolNode([quick, slow], **wrappers)
+    chat = library(io.graph(ask, tools, io.speaker("answer", tagged("Done.")), saver=True))
+    leave_at(chat, lambda event: event.type == "stage")
+    assert chat.send(None).answers == ["Done."]
+    assert ("RAW" in [message.content for message in chat.values["messages"]]) != scrubs

@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, SystemMessage
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.outputs import ChatGenerationChunk
 from langchain_core.prompts import ChatPromptTemplate
+from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import InjectedState, ToolNode, create_react_agent, tools_condition
@@ -90,7 +91,6 @@ def test_nostream_and_structured_calls_beat_an_answer_tag(io, connect):
 @pytest.mark.parametrize("style", ["argument", "with_config"])
 def test_a_call_that_replaces_its_callbacks_still_streams_and_keeps_its_tags(io, connect, style):
     from langchain_core.callbacks import BaseCallbackHandler
-    from langchain_core.runnables import RunnableLambda
 
     def own_callbacks(model):
         async def run(prompt):
@@ -239,3 +239,37 @@ def test_usage_counts_hidden_calls_too(io, connect):
         3,
         33,
     )
+
+
+@pytest.mark.filterwarnings("ignore:create_react_agent has been moved")
+@pytest.mark.parametrize("where", ["prompt function", "prompt runnable", "prompt chain", "dynamic model"])
+def test_a_react_agents_side_calls_are_hidden(connect, where):
+    side, model = ScriptedModel("SECRET"), ScriptedModel("Paris.")
+
+    def rewrite(state):
+        return [side.invoke("?")]
+
+    prompts = {
+        "prompt function": rewrite,
+        "prompt runnable": RunnableLambda(rewrite),
+        "prompt chain": (lambda state: "?") | side | (lambda reply: [reply]),
+    }
+    chosen = (
+        (lambda state, runtime: (side | StrOutputParser()).invoke("?") and model)
+        if where not in prompts
+        else model
+    )
+    graph = create_react_agent(chosen, [], prompt=prompts.get(where))
+    for policy in ({}, {"answer_nodes": ["agent"]}):
+        assert connect(graph, **policy).say().texts == [("agent", "Paris.")]
+
+
+def test_a_child_graph_in_an_answer_nodes_edge_is_hidden(io, connect):
+    router = io.graph(io.speaker("route", ScriptedModel("SECRET")))
+
+    async def route(state):
+        return await io.invoke(router, state) and END
+
+    builder = StateGraph(MessagesState).add_node("chat", io.node(io.speaker("", ScriptedModel("Hi"))[1]))
+    graph = builder.add_edge(START, "chat").add_conditional_edges("chat", io.node(route)).compile()
+    assert connect(graph, answer_nodes=["chat"]).say().answers == ["Hi"]

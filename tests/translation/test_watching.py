@@ -68,7 +68,7 @@ def test_outside_a_run_the_graph_streams_as_before(io, library):
     ("change", "lost"),
     [
         ("Runtime.merge = Runtime.merge.__wrapped__", "progress from a child graph"),
-        ("del Handler.tap_output_iter", "tokens"),
+        ("del ModelWatch.tap_output_iter", "tokens"),
         ("Pregel.stream.__code__ = Pregel.stream.__code__.replace(co_qualname='Moved.stream')", "progress"),
     ],
 )
@@ -77,7 +77,7 @@ def test_a_change_in_langgraphs_internals_is_refused_by_version(change, lost):
 from langgraph.pregel import Pregel
 from langgraph.runtime import Runtime
 from graphwire.capture import internals, selfcheck
-from graphwire.capture.handler import Handler
+from graphwire.capture.model_watch import ModelWatch
 internals._install()
 {change}
 selfcheck.check_capture()

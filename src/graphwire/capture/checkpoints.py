@@ -18,6 +18,7 @@ from langgraph.types import StateSnapshot, StateUpdate
 
 from graphwire.capture import content, internals
 from graphwire.capture.internals import Graph
+from graphwire.capture.shape import shape_of
 
 _T = TypeVar("_T")
 Steps = Generator[tuple[object, str, tuple[Any, ...], dict[str, Any]], Any, _T]
@@ -63,6 +64,11 @@ def read_state(graph: Graph, config: RunnableConfig) -> Steps[StateSnapshot | No
     return state if state.created_at else None
 
 
+def was_updated(state: StateSnapshot) -> bool:
+    """By `update_state`, which gives the waiting tasks new ids and forgets their questions."""
+    return (state.metadata or {}).get("source") == "update"
+
+
 def pending_ids(state: StateSnapshot) -> list[str]:
     # A finished task still lists the question that it once asked.
     return list({each.id: None for task in state.tasks if task.result is None for each in task.interrupts})
@@ -96,7 +102,8 @@ def close_tool_calls(
     if not has_saver(graph) or (yield graph.checkpointer, "get_tuple", (config,), {}) is None:
         return
     state = yield from read_state(graph, config)
-    if state is None or not state.tasks:
+    # A graph may end on a call by design. But an update with no task left may be our own, cut short.
+    if state is None or not (state.tasks or was_updated(state)):
         return
     messages = list(content.written(state.values, key))
     unanswered = _unanswered([*messages, *content.written(input, key)])
@@ -106,13 +113,20 @@ def close_tool_calls(
         finished.get(id) or ToolMessage(content=_UNANSWERED, tool_call_id=id, name=name, status="error")
         for id, name in unanswered.items()
     ]
-    node = state.tasks[0].name
+    node = state.tasks[0].name if state.tasks else min(shape_of(graph).nodes)
     # Ending the step first keeps what its finished tasks wrote; new input would drop that.
     updates = [[StateUpdate(None, END)]]
     if closing:
         replaces = isinstance(graph.channels[key], LastValue)
         updates.append([StateUpdate({key: messages + closing if replaces else closing}, node)])
-    yield internals.without_edges(graph, node), "bulk_update_state", (config, updates), {}
+    # A cancelled ToolNode routes as ever, so that the turn can still be continued.
+    routes = finished and node in shape_of(graph).tool_nodes
+    yield (
+        graph if routes else internals.without_edges(graph, node),
+        "bulk_update_state",
+        (config, updates),
+        {},
+    )
 
 
 def _has_results(update: Any, key: str) -> bool:

@@ -4,7 +4,14 @@ import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    HumanMessage,
+    RemoveMessage,
+    ToolMessage,
+    convert_to_messages,
+)
 from langgraph.types import Command, Overwrite
 from pydantic import BaseModel
 
@@ -97,6 +104,10 @@ def read_update(messages: Sequence[Any], given: Sequence[Any]) -> tuple[list[Sai
         if not new and isinstance(message, AIMessage | HumanMessage):
             break
     return replies[::-1], results[::-1]
+
+
+def removals(messages: Iterable[Any]) -> list[str]:
+    return [each.id for each in messages if isinstance(each, RemoveMessage) and each.id]
 
 
 def call_ids(prompt: Iterable[Any]) -> set[str]:

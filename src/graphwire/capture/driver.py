@@ -16,7 +16,7 @@ from graphwire.capture.checkpoints import Steps
 from graphwire.capture.failures import failure, failure_of
 from graphwire.capture.handler import Handler, questions_of
 from graphwire.capture.shape import shape_of
-from graphwire.capture.signals import Aborted, Failure, Finished, Opened, Question, RawPart, Signal, Stepped
+from graphwire.capture.signals import Aborted, Failure, Finished, Opened, Question, RawPart, Signal
 from graphwire.capture.transcript import Transcript
 
 _INTERRUPT = "__interrupt__"
@@ -141,7 +141,8 @@ class Driver:
         for node in updates.keys() & self._graph.nodes.keys():
             update = updates[node]
             if not self._opened:
-                self._values({})
+                # An input that writes nothing is not followed by a `values` part.
+                self._values(self._handler.first_input or {} if self._has_state else {})
             several = self._has_state and isinstance(update, list) and "__root__" not in self._graph.channels
             for each in update if several else [update]:
                 self._transcript.update(node, content.as_fields(each), cached="__metadata__" in updates)
@@ -149,11 +150,10 @@ class Driver:
                 self._values(content.as_fields(update))
 
     def _values(self, values: Mapping[str, Any]) -> None:
-        first, self._opened = not self._opened, True
-        if first:
+        if not self._opened:
+            self._opened = True
             self._feed(Opened(self._transcript.open(values)))
-        self._transcript.step(values)
-        self._feed(Stepped(values, first))
+        self._feed(self._transcript.step(values))
 
     def _ending(self, error: BaseException | None, config: RunnableConfig) -> Steps[Finished | Aborted]:
         handler = self._handler
@@ -169,7 +169,7 @@ class Driver:
                     self._graph, _latest(config), self._message_key, finished
                 )
             return Aborted(self._reason)
-        answer = self._transcript.answer(handler.reply_ids)
+        answer = self._transcript.answer(handler.produced)
         if self._questions is None:
             return Finished(answer)
         if not checkpoints.has_saver(self._graph):

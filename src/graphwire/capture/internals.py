@@ -27,6 +27,7 @@ Writer = Callable[[Any], None]
 
 _AGENT_STEPS = ("_execute_model_sync", "_execute_model_async")
 _MODEL_BODIES = ("_generate_with_cache", "_agenerate_with_cache")
+_PLUMBING = ("graphwire.capture", "langchain_core.callbacks")
 _NODE_RUNNERS = ("run_with_retry", "arun_with_retry")
 
 
@@ -117,6 +118,24 @@ def ambient_callbacks() -> Any:
     return config.get("callbacks") if config else None
 
 
+def _reporter() -> FrameType | None:
+    """In an inline callback: the code that made it."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_globals.get("__name__", "").startswith(_PLUMBING):
+        frame = frame.f_back
+    return frame
+
+
+def _caller(names: tuple[str, ...]) -> FrameType | None:
+    """The nearest of LangChain's or LangGraph's functions with such a name, within the current node."""
+    frame: FrameType | None = sys._getframe(2)
+    while frame and (name := frame.f_code.co_name) not in _NODE_RUNNERS:
+        if name in names and frame.f_globals.get("__name__", "").startswith("lang"):
+            return frame
+        frame = frame.f_back
+    return None
+
+
 class GraphStart(NamedTuple):
     graph: Graph
     attached: bool
@@ -124,37 +143,77 @@ class GraphStart(NamedTuple):
 
 
 def starting_graph() -> GraphStart | None:
-    """In an inline `on_chain_start`: the graph that is starting, if the chain is one."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame and frame.f_globals["__name__"].startswith(("graphwire.capture", "langchain_core.callbacks")):
-        frame = frame.f_back
+    """In `on_chain_start`: the graph that is starting, if the chain is one."""
+    frame = _reporter()
     if frame is None or frame.f_code.co_qualname not in ("Pregel.stream", "Pregel.astream"):
         return None
-    configurable = frame.f_locals["config"]["configurable"]
+    names = frame.f_locals
+    configurable = names["config"]["configurable"]
     thread = f"{configurable.get('thread_id')}|{configurable.get('checkpoint_ns')}"
-    return GraphStart(frame.f_locals["self"], "__pregel_task_id" in configurable, thread)
+    return GraphStart(names["self"], "__pregel_task_id" in configurable, thread)
 
 
-def _callers() -> Iterator[str]:
-    """The functions on the stack, up to the node that they run in."""
-    frame: FrameType | None = sys._getframe(2)
-    while frame and frame.f_code.co_name not in _NODE_RUNNERS:
-        yield frame.f_code.co_name
-        frame = frame.f_back
+class NodeStart(NamedTuple):
+    """One attempt's own runtime and scratchpad."""
+
+    runtime: Any
+    scratchpad: Any
+
+    @property
+    def writer(self) -> Writer:
+        return self.runtime.stream_writer  # type: ignore[no-any-return]
+
+    def set_writer(self, writer: Writer) -> None:
+        object.__setattr__(self.runtime, "stream_writer", writer)
+
+    def wrap_counter(self, name: str, wrapper: Callable[[Callable[[], int]], int]) -> None:
+        count = getattr(self.scratchpad, f"{name}_counter")
+        # A retry keeps the counter of child graphs, wrapped as it was.
+        count = count.args[0] if isinstance(count, functools.partial) else count
+        object.__setattr__(self.scratchpad, f"{name}_counter", functools.partial(wrapper, count))
+
+
+def starting_node() -> NodeStart:
+    """In a node's `on_chain_start`."""
+    frame = _reporter()
+    configurable = frame.f_locals["config"]["configurable"] if frame else {}
+    return NodeStart(configurable["__pregel_runtime"], configurable["__pregel_scratchpad"])
 
 
 def in_edge() -> bool:
-    return any(name in ("_route", "_aroute") for name in _callers())
+    return _caller(("_route", "_aroute")) is not None
 
 
 def in_agent_step() -> bool:
     """`create_agent`'s own model call starts under these functions. A middleware's side call does not."""
-    return any(name in _AGENT_STEPS for name in _callers())
+    return _caller(_AGENT_STEPS) is not None
 
 
 def in_model() -> bool:
     """A model that wraps another one reports the same text twice."""
-    return any(name in _MODEL_BODIES for name in _callers())
+    return _caller(_MODEL_BODIES) is not None
+
+
+def react_model_tag() -> str | None:
+    """In `on_chain_start`: if the chain is `create_react_agent`'s prompt and model, the model's tag."""
+    frame = _reporter()
+    if (
+        frame is None
+        or frame.f_back is None
+        or frame.f_back.f_code.co_name not in ("call_model", "acall_model")
+    ):
+        return None
+    return f"seq:step:{len(getattr(frame.f_locals.get('self'), 'steps', ()))}"
+
+
+def running_call() -> str | None:
+    """The id of the call that a `ToolNode` is running on this stack."""
+    frame = _caller(("_run_one", "_arun_one"))
+    return frame.f_locals["call"]["id"] if frame else None
+
+
+def wraps_calls(tool_node: Any) -> bool:
+    return bool(tool_node._wrap_tool_call or tool_node._awrap_tool_call)
 
 
 def check_agent_step(model_node: Callable[..., Any]) -> None:
@@ -173,19 +232,6 @@ def lacks_async_hook(node: Any) -> bool:
             if function.__code__.co_filename.endswith(("factory.py", "run_helpers.py")):
                 found += inspect.getclosurevars(function).nonlocals.values()
     return False
-
-
-def before_each_interrupt(check: Callable[[int], None]) -> None:
-    """Calls `check` with the position of each `interrupt()` in the current node, before it is answered."""
-    config = var_child_runnable_config.get() or {}
-    scratchpad = config["configurable"]["__pregel_scratchpad"]
-    count = scratchpad.interrupt_counter
-
-    def checked_count() -> int:
-        check(position := int(count()))
-        return position
-
-    object.__setattr__(scratchpad, "interrupt_counter", checked_count)
 
 
 def without_edges(graph: Graph, node: str) -> Graph:

@@ -1,30 +1,34 @@
 """Builds the tree of graphs, nodes and tools from LangChain's run ids, which never lose a parent."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
 from langgraph.types import Command
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Struct, field
 
 from graphwire.capture import internals
 from graphwire.capture.shape import ERROR_HANDLER_PREFIX, shape_of
-from graphwire.capture.signals import Scope
+from graphwire.capture.signals import Call, Scope
 
 _UNNAMED = "LangGraph"
 
 
-class Place(Struct):
-    """Where a LangChain run stands. A plain runnable shares its parent's place."""
+class Place(Struct, eq=False):
+    """Where a LangChain run stands: it is a scope, or a plain runnable inside one."""
 
     scope: Scope
-    owner: int
-    """The run that is the scope itself."""
     namespace: str | None
     aside: bool = False
+    inside: "Place | None" = None
+    """The run around a plain runnable."""
     agent_step: bool = False
+    step_tag: str | None = None
+    """In `create_react_agent`'s chain of prompt and model, the tag of the model."""
+    calls: list[Call] = field(default_factory=list)
+    """The model calls made under a plain runnable."""
+    input: Any = None
     restarts: bool = False
     """A graph that counts its steps on from an earlier call, so they are numbered from `first_step`."""
     first_step: int | None = None
@@ -32,13 +36,30 @@ class Place(Struct):
     """The messages that a node was given."""
     model_failed: bool = False
     """The last model step in this node raised."""
+    unshared: internals.NodeStart | None = None
+
+    @property
+    def is_scope(self) -> bool:
+        return self.inside is None
+
+    @property
+    def own(self) -> "Place":
+        return self.inside.own if self.inside else self
+
+    def chains(self) -> Iterator["Place"]:
+        """The plain runnables from here up to the scope."""
+        place = self
+        while place.inside:
+            yield place
+            place = place.inside
 
 
 class Scopes:
     def __init__(self) -> None:
         self._places: dict[int, Place] = {}
         self._has_root = False
-        self._task_slots: defaultdict[tuple[str | None, str], dict[str, int]] = defaultdict(dict)
+        self._failed_graphs: dict[tuple[Scope | None, str, int], Place] = {}
+        self._task_slots: defaultdict[tuple[str | None, str], dict[str, Scope]] = defaultdict(dict)
         self._renumbered: dict[tuple[str | None, str], str] = {}
 
     def find(self, run_id: UUID | None) -> Place | None:
@@ -46,14 +67,8 @@ class Scopes:
         run_id = run_id or getattr(internals.ambient_callbacks(), "parent_run_id", None)
         return self._places.get(run_id.int) if run_id else None
 
-    def own(self, place: Place) -> Place | None:
-        return self._places.get(place.owner)
-
-    def newest_node(self) -> Place | None:
-        return next((p for p in reversed(list(self._places.values())) if p.scope.kind == "node"), None)
-
-    def forget(self, run_id: UUID) -> None:
-        self._places.pop(run_id.int, None)
+    def remove(self, run_id: UUID) -> Place | None:
+        return self._places.pop(run_id.int, None)
 
     def add_chain(
         self,
@@ -69,41 +84,53 @@ class Scopes:
         namespace = metadata.get("langgraph_checkpoint_ns")
         if start := internals.starting_graph():
             self._has_root = True
-            place = Place(_graph(start, parent, name, metadata), run_id.int, namespace)
+            place = Place(_graph(start, parent, name, metadata), namespace, input=input)
             place.restarts = not (start.attached or input is None or isinstance(input, Command))
+            if failed := self._failed_graphs.pop(_attempt(place), None):
+                place.scope.retries = failed.scope
         elif parent is None:
             return None
         elif namespace not in (None, parent.namespace):
-            place = Place(_node(parent, tags, metadata), run_id.int, namespace)
+            place = Place(_node(parent, tags, metadata), namespace)
             if parent.scope.kind == "node":
                 place.scope.slot = self._task_slot(parent, place.scope)
         else:
-            place = _runnable(parent, name, tags)
+            return _classified(self.add_runnable(run_id, parent), parent, tags)
+        place.aside = bool(parent and parent.aside) or (
+            place.scope.kind == "graph" and _in_edge(parent, tags)
+        )
         self._places[run_id.int] = place
         return place
+
+    def expect_retry(self, graph: Place) -> None:
+        """The same node may call it again with the very same input, as `with_retry` does."""
+        self._failed_graphs[_attempt(graph)] = graph
 
     def _task_slot(self, caller: Place, task: Scope) -> str:
         """A retried node runs its `@task`s again under new numbers. Each takes over an earlier one's slot."""
         attempts = self._task_slots[caller.namespace, task.name]
         slot = self._renumbered.get((caller.namespace, task.slot), task.slot)
-        if (
-            slot not in attempts
-            and (earlier := next(iter(attempts), None))
-            and attempts[earlier] != caller.owner
-        ):
+        earlier = next(iter(attempts), None)
+        if slot not in attempts and earlier and attempts[earlier] is not caller.scope:
             slot = self._renumbered[caller.namespace, task.slot] = earlier
         attempts.pop(slot, None)
-        attempts[slot] = caller.owner
+        attempts[slot] = caller.scope
         return slot
 
     def add_tool(self, run_id: UUID, parent: Place, name: str, call_id: str | None, tags: list[str]) -> Place:
-        scope = Scope("tool", name, parent.scope, parent.scope.shape, call_id or "", tags=tags)
-        scope.key = parent.scope.key
-        place = self._places[run_id.int] = Place(scope, run_id.int, parent.namespace)
+        outer = parent.scope
+        scope = Scope("tool", name, outer, outer.shape, call_id or "", key=outer.key, tags=tags)
+        place = self._places[run_id.int] = Place(scope, parent.namespace, parent.aside)
         return place
 
-    def add_alias(self, run_id: UUID, parent: Place) -> None:
-        self._places[run_id.int] = parent
+    def add_runnable(self, run_id: UUID, parent: Place) -> Place:
+        place = Place(parent.scope, parent.namespace, parent.aside, parent, parent.agent_step)
+        self._places[run_id.int] = place
+        return place
+
+
+def _attempt(graph: Place) -> tuple[Scope | None, str, int]:
+    return graph.scope.parent, graph.scope.slot + graph.scope.hint, id(graph.input)
 
 
 def _key(metadata: Mapping[str, Any]) -> str | None:
@@ -122,30 +149,32 @@ def _graph(
 
 
 def _node(parent: Place, tags: list[str], metadata: Mapping[str, Any]) -> Scope:
-    name, step = metadata["langgraph_node"], metadata["langgraph_step"]
-    if parent.scope.parent is None:
+    outer, name, step = parent.scope, metadata["langgraph_node"], metadata["langgraph_step"]
+    if outer.parent is None:
         slot = metadata["langgraph_checkpoint_ns"].rpartition(":")[2]
     else:
         # A child that starts over gets new task ids from LangGraph, but takes the same steps.
         if parent.restarts and parent.first_step is None:
             parent.first_step = step
-        number = step - (parent.first_step or 0) if parent.scope.kind == "graph" else 0
+        number = step - (parent.first_step or 0) if outer.kind == "graph" else 0
         slot = f"{name}|{number}|{metadata['langgraph_path']}"
     step += name.startswith(ERROR_HANDLER_PREFIX)
-    return Scope(
-        "node", name, parent.scope, parent.scope.shape, slot, step=step, key=_key(metadata), tags=tags
-    )
+    return Scope("node", name, outer, outer.shape, slot, step=step, key=_key(metadata), tags=tags)
 
 
-def _runnable(parent: Place, name: str, tags: list[str]) -> Place:
-    scope = parent.scope
-    if scope.kind != "node" or parent.aside or parent.agent_step:
-        return parent
-    if (name == "Prompt" and scope.shape.agent == "react") or (
-        "seq:step:1" not in tags and internals.in_edge()
-    ):
-        return replace(parent, aside=True)
-    if scope.shape.agent == "create_agent" and internals.in_agent_step():
-        # An async `with_retry` or `with_fallbacks` starts the model in a new task, off this stack.
-        return replace(parent, agent_step=True)
-    return parent
+def _in_edge(parent: Place | None, tags: list[str]) -> bool:
+    """A node's own work is its first step. Its edges come later, as do the other parts of a chain."""
+    if parent is None or not parent.is_scope or parent.scope.kind != "node":
+        return False
+    return "seq:step:1" not in tags and internals.in_edge()
+
+
+def _classified(place: Place, parent: Place, tags: list[str]) -> Place:
+    if place.scope.kind != "node" or place.aside or place.agent_step:
+        return place
+    place.aside = _in_edge(parent, tags)
+    if place.scope.shape.agent == "create_agent":
+        place.agent_step = internals.in_agent_step()
+    elif place.scope.shape.agent == "react":
+        place.agent_step, place.step_tag = parent.step_tag in tags, internals.react_model_tag()
+    return place

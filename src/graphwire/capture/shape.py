@@ -11,7 +11,7 @@ from langgraph.constants import START
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
-from graphwire.capture.internals import Graph, check_agent_step, lacks_async_hook
+from graphwire.capture.internals import Graph, check_agent_step, lacks_async_hook, wraps_calls
 from graphwire.capture.signals import Guard, Shape
 
 ERROR_HANDLER_PREFIX = "__error_handler__"
@@ -32,7 +32,7 @@ def _read(graph: Graph) -> Shape:
         for name, node in graph.nodes.items()
         if name != START and not name.startswith(ERROR_HANDLER_PREFIX)
     }
-    tool_nodes = [node for node in nodes.values() if isinstance(node, ToolNode)]
+    tool_nodes = {name: node for name, node in nodes.items() if isinstance(node, ToolNode)}
     functions = {name: getattr(node, "func", None) for name, node in nodes.items()}
     guards = [
         getattr(function, "__self__", None)
@@ -43,12 +43,15 @@ def _read(graph: Graph) -> Shape:
     agent = _agent_kind(functions, len(tool_nodes))
     return Shape(
         nodes=frozenset(nodes),
-        tools=frozenset(name for node in tool_nodes for name in node.tools_by_name),
+        tools=frozenset(name for node in tool_nodes.values() for name in node.tools_by_name),
+        tool_nodes=frozenset(tool_nodes),
+        wraps_tools=any(map(wraps_calls, tool_nodes.values())),
         agent=agent,
         output_guard=_guard([each for each in guards if getattr(each, "apply_to_output", False)]),
         guard=_guard([each for each in guards if _guards_anything_sent(each)]),
         sync_only=(agent == "create_agent" and any(map(lacks_async_hook, nodes.values())))
         or any(shape_of(node).sync_only for node in nodes.values() if isinstance(node, Pregel)),
+        forgets=graph.checkpointer is False,
     )
 
 

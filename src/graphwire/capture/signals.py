@@ -15,6 +15,8 @@ class Shape(Struct, frozen=True):
     nodes: frozenset[str]
     tools: frozenset[str]
     """The tools that its `ToolNode`s can run."""
+    tool_nodes: frozenset[str]
+    wraps_tools: bool
     agent: Literal["create_agent", "react", "hand-built"] | None = None
     output_guard: Guard | None = None
     """Redacts as its `PIIMiddleware` does for replies, which callbacks see raw."""
@@ -22,6 +24,8 @@ class Shape(Struct, frozen=True):
     """The same, for replies and tool results together."""
     sync_only: bool = False
     """It is, or has as a node, an agent whose middleware fails under `astream`."""
+    forgets: bool = False
+    """It was compiled with `checkpointer=False`."""
 
 
 class Scope(Struct, eq=False):
@@ -39,6 +43,8 @@ class Scope(Struct, eq=False):
     step: int = 0
     key: str | None = None
     tags: Sequence[str] = ()
+    retries: "Scope | None" = None
+    """The failed call of a child graph that this one repeats."""
 
     def lineage(self) -> list["Scope"]:
         """Itself, then its ancestors up to the served graph."""
@@ -118,11 +124,13 @@ class Entered(Struct, frozen=True):
     """A tool's arguments, as it is really called."""
 
 
-class Left(Struct, frozen=True):
+class Left(Struct):
     scope: Scope
     outcome: Outcome
     said: Sequence[Said] = ()
     results: Sequence[ToolResult] = ()
+    removed: Sequence[str] = ()
+    """The ids of the messages that it removes."""
     questions: Sequence[Question] = ()
     gave_up: Literal["model_error", "call_limit"] | None = None
     """What it said is a middleware's report of this failure."""
@@ -156,6 +164,25 @@ class CallEnded(Struct, frozen=True):
     cached: bool = False
 
 
+class Discarded(Struct, frozen=True):
+    """A chain failed after these calls, as when its parser refuses their reply."""
+
+    calls: Sequence[Call]
+
+
+class Draw(Struct, frozen=True, array_like=True):
+    """Which tool call got which number for an interrupt or a child graph."""
+
+    counter: Literal["interrupt", "subgraph"]
+    position: int
+    call: str
+
+
+class Drew(Struct, frozen=True):
+    scope: Scope
+    draw: Draw
+
+
 class Wrote(Struct, frozen=True):
     """A value written to the stream writer, or dispatched under a name."""
 
@@ -175,6 +202,8 @@ class Stepped(Struct, frozen=True):
 
     values: Mapping[str, Any]
     first: bool
+    answer: str | None = None
+    """The string that this step put under the answer key."""
 
 
 class Swallowed(Struct, frozen=True):
@@ -203,6 +232,8 @@ class Answer(Struct, frozen=True):
 
     said: Sequence[Said]
     node: str
+    step: int
+    """Which of this run's steps wrote it, counted from 1."""
     overwrites: bool
     """The key holds one value, not a list of messages."""
 
@@ -229,6 +260,8 @@ Signal = (
     | Thought
     | Fragments
     | CallEnded
+    | Discarded
+    | Drew
     | Wrote
     | Opened
     | Stepped

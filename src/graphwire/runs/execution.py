@@ -103,7 +103,7 @@ class Execution:
             "messages" if key in (None, "answer") or "messages" in graph.channels else key or ""
         )
         transcript = Transcript(key, memory.anchors, continues=request.continues)
-        handler = Handler(self._feed, self._translator.askers, key or "messages")
+        handler = Handler(self._feed, self._translator.draws, key or "messages")
         self._driver = Driver(graph, handler, transcript, self._feed, self._messages_key, raw=request.raw)
 
     def prepare(self) -> None:
@@ -133,18 +133,23 @@ class Execution:
 
     def _prepare(self) -> Steps[None]:
         graph, request, config = self._graph, self._request, self._config
+        state = None
+        answers: dict[str, Any] = {}
         if request.input is None:
-            resuming.check_retry((yield from checkpoints.read_state(graph, config)), self._memory)
+            state = yield from checkpoints.read_state(graph, config)
+            resuming.check_retry(state, self._memory)
         elif resuming.is_resume(request.input):
             state = yield from checkpoints.read_state(graph, config)
-            self._input = resuming.checked_resume(request.input, state, self._memory)
+            self._input, answers = resuming.checked_resume(request.input, state, self._memory)
         elif request.branch_at is not None and (
             at := (yield from checkpoints.turn_input(graph, config, request.branch_at))
         ):
             config["configurable"]["checkpoint_id"] = at.checkpoint["id"]
         with self._lock:
             try:
-                self._translator.begin()
+                self._translator.begin(
+                    answers.values(), updated=bool(state and checkpoints.was_updated(state))
+                )
             except Exception as error:
                 self._fail(error)
             self._wake(self._translator.ended)

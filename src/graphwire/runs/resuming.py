@@ -7,7 +7,7 @@ from typing import Any
 
 from langgraph.types import Command, StateSnapshot
 
-from graphwire.capture.checkpoints import pending_ids
+from graphwire.capture.checkpoints import pending_ids, was_updated
 from graphwire.capture.inputs import Answers
 from graphwire.errors import BadInput, NotPending
 from graphwire.events import Interrupt
@@ -31,8 +31,10 @@ def check_retry(state: StateSnapshot | None, memory: Memory) -> None:
         raise NotPending("There is nothing to continue: the graph has no step left on this thread.")
 
 
-def checked_resume(command: Command[Any], state: StateSnapshot | None, memory: Memory) -> Command[Any] | None:
-    """The input that delivers each answer to its own question, and to no other."""
+def checked_resume(
+    command: Command[Any], state: StateSnapshot | None, memory: Memory
+) -> tuple[Command[Any] | None, dict[str, Any]]:
+    """The input that delivers each answer to its own question and to no other, and the answers by id."""
     if state is None:
         raise NotPending("There is nothing to resume: this thread has no checkpoint.")
     pending = _pending(state, memory)
@@ -41,13 +43,15 @@ def checked_resume(command: Command[Any], state: StateSnapshot | None, memory: M
     answers = _by_id(command.resume, pending)
     if unknown := sorted(answers.keys() - set(pending)):
         raise NotPending(f"The question {unknown[0][:80]!r} is not pending.")
-    if pending != [breakpoint_id(memory.turn.run)]:
-        return dataclasses.replace(command, resume=answers)
-    if answers[pending[0]] not in (CONTINUE, True, None):
-        raise BadInput(
-            f"A breakpoint can only be answered with {CONTINUE!r}. Send a new message to abandon it."
-        )
-    return dataclasses.replace(command, resume=None) if command.update or command.goto else None
+    resume: Any = answers
+    if pending == [breakpoint_id(memory.turn.run)]:
+        if answers[pending[0]] not in (CONTINUE, True, None):
+            raise BadInput(f"A breakpoint takes only {CONTINUE!r}. Send a new message to abandon it.")
+        resume = None
+    elif _outlived_update(state, memory):
+        resume = answers[pending[0]]  # its new id is not known until it is asked again
+    carries = resume is not None or command.update or command.goto
+    return dataclasses.replace(command, resume=resume) if carries else None, answers
 
 
 def _pending(state: StateSnapshot, memory: Memory) -> list[str]:
@@ -55,10 +59,23 @@ def _pending(state: StateSnapshot, memory: Memory) -> list[str]:
     if memory.events and not memory.paused:
         return []
     waiting = {question.id for question in memory.turn.questions}
-    if state.tasks and breakpoint_id(memory.turn.run) in waiting:
+    if (state.tasks and breakpoint_id(memory.turn.run) in waiting) or _outlived_update(state, memory):
         return list(waiting)
     answered = {event.id for event in memory.events if isinstance(event, Interrupt)} - waiting
     return [id for id in pending_ids(state) if id not in answered]
+
+
+def _outlived_update(state: StateSnapshot, memory: Memory) -> bool:
+    """The app changed the state during the pause, and the one node that asked is still the one to run.
+
+    The node starts over, so the answer is right only if this was the first question that it asked.
+    """
+    if not was_updated(state) or pending_ids(state) or len(memory.turn.questions) != 1:
+        return False
+    task = memory.turn.questions[0].task
+    asked = {event.id for event in memory.events if isinstance(event, Interrupt) and event.task == task}
+    names = [each.name for each in memory.turn.tasks if each.id == task and each.task is None]
+    return len(asked) == 1 and names == [each.name for each in state.tasks]
 
 
 def _by_id(resume: Any, pending: Sequence[str]) -> dict[str, Any]:

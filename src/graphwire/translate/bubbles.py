@@ -68,6 +68,13 @@ class Bubbles:
         bubble = self._by_source.get(source or "")
         return bubble if bubble and bubble.status != "retracted" else None
 
+    def disown(self, source: str | None) -> None:
+        """A later call got the same message id, so that id no longer stands for the shown text."""
+        self._by_source.pop(source or "", None)
+
+    def newest(self) -> Bubble | None:
+        return next((bubble for bubble in reversed(self._all.values()) if bubble.role == "answer"), None)
+
     def open(self, bubble: Bubble) -> None:
         self._add(bubble)
         self._emit(bubble, "start")
@@ -106,7 +113,12 @@ class Bubbles:
 
     def break_off(self, bubble: Bubble, outcome: Outcome, text: str) -> None:
         bubble.broke, bubble.text, bubble.fingerprint = outcome, text, fingerprint(text)
-        self._doomed[bubble.task].append(bubble)
+        self.doom(bubble.id)
+
+    def doom(self, id: str) -> None:
+        """Its text goes if the task calls a shown model again."""
+        if bubble := self._all.get(id):
+            self._doomed[bubble.task].append(bubble)
 
     def retract(self, bubble: Bubble) -> None:
         if self._all.pop(bubble.id, None):

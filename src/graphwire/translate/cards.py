@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from graphwire.capture import content
 from graphwire.capture.signals import Fragment, Left, Outcome, Scope, ToolCall
-from graphwire.events import Interrupt, Tool
+from graphwire.events import Tool
 from graphwire.events.types import ToolStatus
 from graphwire.events.values import clean_text, map_text, plain
 from graphwire.policy import Policy
@@ -29,7 +29,6 @@ class Card(Struct, eq=False):
     graph: str
     status: ToolStatus = "preparing"
     args: dict[str, Any] | None = None
-    gated: bool = False
     ran: bool = False
     finished: bool = False
     """The tool has returned, and the card waits for the result to be committed."""
@@ -58,6 +57,8 @@ class Cards:
         is_private: Callable[[str], object],
     ) -> None:
         self._policy, self._tasks, self._outbox, self._is_private = policy, tasks, outbox, is_private
+        self.edits: list[tuple[Any, Any]] = []
+        """The name and arguments of each call that the user edited. Those count as model-written."""
         self._all: dict[str, Card] = {}
         self._by_call: defaultdict[str, dict[str, Card]] = defaultdict(dict)
         self._unrun: defaultdict[str, dict[str, Card]] = defaultdict(dict)
@@ -69,11 +70,10 @@ class Cards:
         self._held: defaultdict[str, list[Card]] = defaultdict(list)
         """Both by task."""
         parents = {task.id: task.task or "" for task in memory.turn.tasks}
-        gated = {id for event in memory.events if isinstance(event, Interrupt) for id in event.tools or ()}
         ran = {event.id for event in memory.events if isinstance(event, Tool) and event.status == "running"}
         for view in memory.turn.tools:
             card = Card(view.id, view.name, view.task, parents.get(view.task, ""), view.status, view.args)
-            card.gated, card.ran = view.id in gated, view.id in ran
+            card.ran = view.id in ran
             self._add(card)
 
     def of(self, scope: Scope | None) -> Card | None:
@@ -181,8 +181,8 @@ class Cards:
             id = digest(work.id, scope.name, work.counts["tool", scope.name])
             asked = (card for card in self.unrun(work) if card.name == scope.name)
             card = self._all.get(id) or next(asked, None) or self._new(work, id, scope.name, "")
-        if card.gated and card.args and args:  # the user may have edited them
-            card.args = {key: plain(args.get(key, value)) for key, value in card.args.items()}
+        if self.edits and (card.name, ran := plain(args)) in self.edits:
+            card.args = ran
         self._running[scope], card.task, card.ran, card.finished = card, work.id, True, False
         self._tasks.announce(work)
         self._emit(card, "running", args=self._details(card, work, card.args))

@@ -48,6 +48,8 @@ class TaskRecord(Struct, frozen=True):
     """The step of its graph. Nodes with the same one run side by side."""
     thread: str
     """Tells apart the threads of child graphs that have their own config."""
+    forgets: bool
+    """Its graph keeps no checkpoints."""
 
 
 class CallRecord(Struct, frozen=True):

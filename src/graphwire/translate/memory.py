@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
+from graphwire.capture.signals import Draw
 from graphwire.events import Event, Paused, Turn, fold
 
 _N = TypeVar("_N", bound="Note")
@@ -22,7 +23,7 @@ class TurnNote(_Note, frozen=True, tag="turn"):
 
 
 class ChildNote(_Note, frozen=True, tag="child"):
-    """Which of several like-named child graphs had which thread."""
+    """The id of a task whose position alone does not give it."""
 
     hint: str
     task: str
@@ -43,13 +44,12 @@ class HiddenNote(_Note, frozen=True, tag="hidden"):
     digest: str
 
 
-class AskerNote(_Note, frozen=True, tag="asker"):
+class DrawNote(_Note, frozen=True, tag="draw"):
     task: str
-    question: str
-    call: str
+    draw: Draw
 
 
-Note = TurnNote | ChildNote | MessageNote | HiddenNote | AskerNote
+Note = TurnNote | ChildNote | MessageNote | HiddenNote | DrawNote
 _decoder: msgspec.json.Decoder[Note] = msgspec.json.Decoder(Note)
 
 

@@ -1,16 +1,16 @@
 """Turns interrupts into questions: who asked, which tool calls wait on them, and which answers are known."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from graphwire.capture.signals import Left, Question
-from graphwire.events import Interrupt
+from graphwire.events import Interrupt, to_json
 from graphwire.events.values import plain
 from graphwire.policy import Policy
 from graphwire.translate.cards import Card, Cards
 from graphwire.translate.ids import digest
-from graphwire.translate.memory import AskerNote, Memory
+from graphwire.translate.memory import Memory
 from graphwire.translate.outbox import Outbox
 from graphwire.translate.tasks import Tasks, Work
 
@@ -24,17 +24,23 @@ def breakpoint_id(run: str) -> str:
     return f"breakpoint-{digest(run)}"
 
 
+def edited_calls(answers: Iterable[Any]) -> list[tuple[Any, Any]]:
+    """The name and arguments of each edit among answers to `HumanInTheLoopMiddleware`."""
+    edits = []
+    for answer in map(plain, answers):
+        decisions = answer.get("decisions", [answer]) if isinstance(answer, dict) else ()
+        for decision in decisions if isinstance(decisions, list) else ():
+            match decision:
+                case {"type": "edit", "edited_action": {"name": name, "args": args}}:
+                    edits.append((name, args))
+    return edits
+
+
 class Questions:
     def __init__(self, policy: Policy, tasks: Tasks, cards: Cards, outbox: Outbox, memory: Memory) -> None:
         self._policy, self._tasks, self._cards, self._outbox = policy, tasks, cards, outbox
         self._origins: dict[str, tuple[Work, Card | None]] = {}
         self._earlier = {event.id: event.tools for event in memory.events if isinstance(event, Interrupt)}
-        self._askers: defaultdict[str, dict[str, str]] = defaultdict(dict)
-        for note in memory.notes(AskerNote):
-            self._askers[note.task][note.question] = note.call
-
-    def askers(self, work: Work) -> list[str]:
-        return list(self._askers.get(work.id, {}).values())
 
     def raised(self, left: Left, work: Work) -> None:
         """An interrupt passes up through every scope around it. The first is where it was asked."""
@@ -51,7 +57,6 @@ class Questions:
             tools = [card.id] if card else self._earlier.get(question.id)
             if work:
                 self._tasks.announce(work)
-                self._outbox.note(AskerNote(work.id, question.id, card.call_id if card else ""))
                 unrun = self._cards.unrun(work) if not tools else []
                 tools = tools or [each.id for each in _gated(value, unrun, alone=per_graph[work.parent] == 1)]
             options, approval = _options(value, plain(question.schema), self._policy)
@@ -69,12 +74,25 @@ def _gated(value: Any, unrun: list[Card], *, alone: bool) -> list[Card]:
         case {"tool_call_id": id} | {"tool_call": {"id": id}}:
             return [card for card in unrun if card.call_id == id]
         case {"action_requests": [*requests]}:
-            gated: list[Card] = []
-            for request in filter(lambda each: isinstance(each, dict), requests):
-                named = [card for card in unrun if card.name == request.get("name") and card not in gated]
-                gated += [card for card in named if card.args == request.get("args")][:1] or named[:1]
-            return gated
+            return _requested([each for each in requests if isinstance(each, dict)], unrun)
     return unrun if alone else []
+
+
+def _requested(requests: list[dict[str, Any]], unrun: list[Card]) -> list[Card]:
+    """An approval request lists calls by name and arguments. An earlier run's cards may lack those."""
+    queues: defaultdict[bytes, deque[Card]] = defaultdict(deque)
+    for card in unrun:
+        queues[to_json([card.name, card.args])].append(card)
+        queues[to_json([card.name])].append(card)
+    gated: dict[str, Card] = {}
+    for request in requests:
+        name = request.get("name")
+        queue = queues[to_json([name, request.get("args")])] or queues[to_json([name])]
+        while queue and queue[0].id in gated:
+            queue.popleft()
+        if queue:
+            gated[queue[0].id] = queue[0]
+    return list(gated.values())
 
 
 def _options(value: Any, schema: Any, policy: Policy) -> tuple[list[Any] | None, bool]:

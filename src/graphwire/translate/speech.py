@@ -27,7 +27,7 @@ class Speech:
         self.streamed = False
         self._tasks, self._bubbles, self._outbox, self._reasons = tasks, bubbles, outbox, reasons
         self._attempt = work.scope
-        self._bubble: Bubble | None = None
+        self.bubble: Bubble | None = None
         self._splitter = ThinkSplitter()
         self._pieces: list[str] = []
 
@@ -55,7 +55,7 @@ class Speech:
                 self._send(said.reasoning, "")
                 self._send(*self._splitter.feed(said.text))
             self._send(*self._splitter.finish())
-        bubble = self._bubble
+        bubble = self.bubble
         if bubble is None or bubble.status != "start":
             return
         if said:
@@ -78,8 +78,8 @@ class Speech:
 
     def _open(self) -> Bubble | None:
         # A call can outlive its attempt, as when a node times out.
-        if self._bubble is None and self.verdict.role and self._tasks.at(self._attempt):
+        if self.bubble is None and self.verdict.role and self._tasks.at(self._attempt):
             self._tasks.announce(self.work)
-            self._bubble = Bubble(self.id, self.verdict.role, self.work.id, self.node)
-            self._bubbles.open(self._bubble)
-        return self._bubble if self._bubble and self._bubble.status == "start" else None
+            self.bubble = Bubble(self.id, self.verdict.role, self.work.id, self.node)
+            self._bubbles.open(self.bubble)
+        return self.bubble if self.bubble and self.bubble.status == "start" else None

@@ -11,15 +11,17 @@ from graphwire.translate.outbox import Outbox
 
 
 class SharedState:
-    def __init__(self, policy: Policy, outbox: Outbox, guard: Guard | None) -> None:
+    def __init__(self, policy: Policy, outbox: Outbox, guard: Guard | None, *, resumes: bool) -> None:
         self._policy, self._outbox, self._guard = policy, outbox, guard
+        self._owes_all = resumes and policy.committed_only
+        """The turn's earlier runs held their changes back."""
         self._known: dict[str, Any] = {}
         self._latest: Mapping[str, Any] = {}
 
     def step(self, stepped: Stepped) -> None:
         self._latest = stepped.values
         if stepped.first:
-            self._known = self._listed()
+            self._known = {} if self._owes_all else self._listed()
         elif not self._policy.committed_only:
             self.send_changes()
 

@@ -60,6 +60,7 @@ class Tasks:
         self._announced: defaultdict[str | None, dict[str, None]] = defaultdict(dict)
         for task in memory.turn.tasks:
             self._announced[task.task][task.id] = None
+        self._orphans: defaultdict[str, list[str]] = defaultdict(list)
         self._hints = {note.hint: note.task for note in memory.notes(ChildNote)}
 
     def at(self, scope: Scope) -> Work | None:
@@ -80,7 +81,7 @@ class Tasks:
         id = (
             self._child_id(parent, scope, tool)
             if scope.kind == "graph"
-            else digest(parent.id, tool, scope.slot)
+            else self._node_id(parent, scope, tool)
         )
         work = parent.children.get(id) or Work(id, scope, parent, tool)
         is_new = id not in parent.children or work.outcome is not None
@@ -95,8 +96,23 @@ class Tasks:
             self.announce(work)
         return work, broke_off
 
+    def expect_new_ids(self, memory: Memory) -> None:
+        """After `update_state`, a node that was left unfinished runs again under a new LangGraph id."""
+        for task in memory.turn.tasks:
+            if task.task is None and task.status != "done":
+                self._orphans[task.name].append(task.id)
+
+    def _node_id(self, parent: Work, scope: Scope, tool: str | None) -> str:
+        id = digest(parent.id, tool, scope.slot)
+        if parent is self._root and id not in self._hints and (orphans := self._orphans.get(scope.name)):
+            self._hints[id] = orphans.pop(0)
+            self._outbox.note(ChildNote(id, self._hints[id]))
+        return self._hints.get(id, id)
+
     def _child_id(self, parent: Work, scope: Scope, tool: str | None) -> str:
         """Like-named children are numbered as they start, unless their threads tell them apart."""
+        if scope.retries and (failed := self._by_scope.get(scope.retries)):
+            return failed.id
         slot = (parent.id, tool, scope.slot)
         hint = digest(*slot, scope.hint) if scope.hint else ""
         id = self._hints.get(hint)
@@ -175,4 +191,5 @@ class Tasks:
     def _record(self, work: Work, status: Outcome | Literal["start"]) -> None:
         if observer := self._outbox.observer:
             task, scope = work.event("start"), work.scope
-            observer(TaskRecord(task.id, task.name, task.kind, status, task.parent, scope.step, scope.hint))
+            place = task.parent, scope.step, scope.hint, scope.shape.forgets
+            observer(TaskRecord(task.id, task.name, task.kind, status, *place))

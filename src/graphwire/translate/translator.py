@@ -2,9 +2,9 @@
 
 import logging
 import secrets
-from collections import deque
-from collections.abc import Sequence
-from typing import Literal
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
@@ -15,6 +15,9 @@ from graphwire.capture.signals import (
     Call,
     CallEnded,
     CallStarted,
+    Discarded,
+    Draw,
+    Drew,
     Entered,
     Failure,
     Finished,
@@ -37,14 +40,16 @@ from graphwire.events.types import TaskStatus
 from graphwire.events.values import clean_text
 from graphwire.policy import Policy
 from graphwire.translate.answer import Answers
+from graphwire.translate.authors import Authors
 from graphwire.translate.bubbles import Bubbles
 from graphwire.translate.cards import Cards
 from graphwire.translate.diagnostics import CallRecord, Observer, Record, StateRecord, SwallowedRecord
 from graphwire.translate.hints import hint
-from graphwire.translate.memory import Memory, TurnNote
+from graphwire.translate.ids import digest
+from graphwire.translate.memory import DrawNote, Memory, TurnNote
 from graphwire.translate.outbox import Outbox
 from graphwire.translate.progress import Progress
-from graphwire.translate.questions import Questions
+from graphwire.translate.questions import Questions, edited_calls
 from graphwire.translate.speech import Speech
 from graphwire.translate.state import SharedState
 from graphwire.translate.tasks import ENDED, PAUSED, Tasks, Work
@@ -64,16 +69,24 @@ class Translator:
         self.ended = self._begun = False
         self._tasks = Tasks(outbox, memory, self._task_closes)
         self._bubbles = Bubbles(outbox, memory)
-        self._answers = Answers(start.run, policy, self._tasks, self._bubbles, outbox, memory)
-        self._cards = Cards(policy, self._tasks, outbox, memory, self._answers.failure_in)
+        self._authors = Authors(outbox, memory)
+        self._answers = Answers(start.run, policy, self._tasks, self._bubbles, self._authors, outbox)
+        self._cards = Cards(policy, self._tasks, outbox, memory, self._authors.failure_in)
         self._progress = Progress(self._tasks, outbox, memory)
         self._questions = Questions(policy, self._tasks, self._cards, outbox, memory)
-        self._state = SharedState(policy, outbox, shape.guard)
+        self._state = SharedState(policy, outbox, shape.guard, resumes=start.resumes is not None)
+        self._draws: defaultdict[str, list[Draw]] = defaultdict(list)
+        for note in memory.notes(DrawNote):
+            self._draws[note.task].append(note.draw)
         self._speeches: dict[Call, Speech] = {}
         self._speaking: deque[Speech] = deque()
         self._usage: tuple[int, ...] | None = None
 
-    def begin(self) -> None:
+    def begin(self, answers: Iterable[Any] = (), *, updated: bool = False) -> None:
+        """`updated` says that the app has changed the thread's state since the last run."""
+        self._cards.edits = edited_calls(answers)
+        if updated:
+            self._tasks.expect_new_ids(self._memory)
         start, guard = self._start, self._shape.guard
         self.outbox.emit(replace(start, message=guard(start.message)) if guard and start.message else start)
         self._begun = True
@@ -82,9 +95,9 @@ class Translator:
                 if bubble.status == "stopped":
                     self._bubbles.retract(bubble)
 
-    def askers(self, node: Scope) -> Sequence[str]:
+    def draws(self, node: Scope) -> Sequence[Draw]:
         work = self._tasks.at(node)
-        return self._questions.askers(work) if work else ()
+        return self._draws.get(work.id, ()) if work else ()
 
     def feed(self, signal: Signal) -> None:
         if type(signal) is not Text:
@@ -114,6 +127,7 @@ class Translator:
                 self._left(signal)
             case Stepped():
                 self._observe(StateRecord(signal.values, signal.first))
+                self._answers.stepped(signal)
                 self._state.step(signal)
             case Thought() if speech := self._speeches.get(signal.call):
                 speech.thought(signal.text)
@@ -126,6 +140,11 @@ class Translator:
                 self._call_started(signal.call)
             case CallEnded() if speech := self._speeches.pop(signal.call, None):
                 self._call_ended(speech, signal)
+            case Discarded():
+                for call in signal.calls:
+                    self._bubbles.doom(digest(call.id))
+            case Drew() if work := self._tasks.at(signal.scope):
+                self.outbox.note(DrawNote(work.id, signal.draw))
             case Opened() if self._memory.anchors is None:
                 self.outbox.note(TurnNote(list(signal.anchors)))
             case Swallowed():
@@ -162,7 +181,7 @@ class Translator:
         if left.scope.kind == "tool":
             self._cards.tool_ends(left.scope, left.outcome)
         elif work:
-            if left.said:
+            if left.said or left.removed:
                 self._answers.node_returned(work, left)
             self._cards.node_ends(work, left)
             self._tasks.leave(left.scope, "failed" if left.gave_up else left.outcome)
@@ -177,6 +196,7 @@ class Translator:
         verdict, policy = judge(call, self._policy), self._policy
         speech = Speech(call, work, verdict, self._tasks, self._bubbles, self.outbox, policy.reasoning)
         self._speeches[call] = speech
+        self._answers.call_started(speech)
         if verdict.role:
             self._bubbles.call_starts(work.id)
         if observer := self.outbox.observer:
@@ -203,14 +223,15 @@ class Translator:
 
     def _finished(self, finished: Finished) -> None:
         report = finished.answer.said[-1].text if finished.answer.said else ""
-        if code := self._answers.failure_in(report):
+        if code := self._authors.failure_in(report):
             self.abort(failure(code, RuntimeError(report)))
             return
         pauses = bool(finished.questions or finished.breakpoint)
         self._tasks.settle_failures()
-        self._state.send_changes()
         # At a pause, the reply may not have reached its guard yet.
-        self._answers.settle(finished.answer, self._shape.output_guard if pauses else None)
+        if not (pauses and self._policy.committed_only):
+            self._state.send_changes()
+            self._answers.settle(finished.answer, self._shape.output_guard if pauses else None)
         if finished.questions:
             self._questions.ask(finished.questions)
         elif finished.breakpoint:
