@@ -90,6 +90,12 @@ def unsaved(fixed=False):
     return graph(("confirm", lambda state: interrupt("Pay?") and None), speaker(tagged(ANSWER)), saver=fixed)
 
 
+def forgetful_child(fixed=False):
+    child = graph(("confirm", lambda state: interrupt("Pay?") and None)).builder
+    payment = child.compile(checkpointer=None if fixed else False, name="payment")
+    return graph(("pay", payment), speaker(tagged(ANSWER)), saver=True)
+
+
 def tagged_planner(fixed=False):
     def outline(state):
         return {"plan": (ScriptedModel if fixed else tagged)(PLAN).invoke("Plan it.").text}
@@ -142,6 +148,18 @@ def blocking(fixed=False):
         await asyncio.sleep(0.9)
 
     return graph(("work", graph(innocent, ("slow_fetch", fetch), parallel=True)), speaker(tagged(ANSWER)))
+
+
+def crunching(fixed=False):
+    """One call that never lets go of the GIL, and is as long on a fast machine as on a slow one."""
+    began = time.process_time()
+    sum(range(10**6))
+    size = 1 if fixed else int(10**6 / (time.process_time() - began))
+
+    async def crunch(state):
+        sum(range(size))
+
+    return graph(crunch, speaker(tagged(ANSWER)))
 
 
 def hostile():

@@ -21,6 +21,7 @@ FAULTS = [
     (graphs.swallowed, YES, "interrupt-swallowed", "pay", "child graph payment"),
     (graphs.unsaved, {}, "no-checkpointer", "confirm", "Pay?"),
     (graphs.unsaved, YES, "no-checkpointer", "confirm", "checkpointer="),
+    (graphs.forgetful_child, YES, "no-checkpointer", "confirm", "payment without checkpointer=False"),
     (graphs.tagged_planner, {}, "intermediate-shown", "outline", "input to the model in answer"),
     (graphs.planner_in_messages, {}, "intermediate-shown", "planner", "Take the answer tag off"),
     (graphs.tag_on_the_wrong_call, {}, "intermediate-shown", "outline", "Look up the returns policy"),
@@ -28,6 +29,7 @@ FAULTS = [
     (graphs.timestamped, YES, "unstable-progress", "confirm", '"at":'),
     (graphs.random_id_in_text, YES, "unstable-progress", "confirm", "Request "),
     (graphs.blocking, {}, "loop-blocked", "slow_fetch", "in fetch()"),
+    (graphs.crunching, {}, "loop-blocked", "crunch", "in crunch()"),
 ]
 
 
@@ -63,6 +65,12 @@ def test_a_silence_names_the_model_that_was_at_work(check):
     thinking = graph(("think", lambda state: slow.invoke("?") and None), speaker(tagged(ANSWER)))
     (finding,) = check(thinking, max_silence=0.7).findings
     assert (finding.rule, finding.node, finding.model) == ("long-silence", "think", "thinker")
+
+
+def test_a_slow_hidden_answer_has_one_fix_for_both_findings(check):
+    slow = graph(speaker(ScriptedModel(Reply([1.0, ANSWER]))))
+    whole, silence = check(slow, max_silence=0.7).findings
+    assert (whole.rule, silence.rule, silence.fix) == ("answer-not-streamed", "long-silence", whole.fix)
 
 
 def test_a_sync_model_call_in_an_async_node_blocks_the_loop(check):

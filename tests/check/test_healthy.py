@@ -102,6 +102,12 @@ def a_grader_that_sends_the_answer_back():
 
 
 @healthy()
+def a_guard_that_repeats_a_canned_answer():
+    guard = "guard", lambda state: {"plan": ScriptedModel(ANSWER).invoke(state["answer"]).text}
+    return graph(("reply", lambda state: {"answer": ANSWER}), guard, state=Plain)
+
+
+@healthy()
 def two_speakers():
     return graph(speaker(tagged("I argue for returns."), "pro"), speaker(tagged("And I against."), "con"))
 

@@ -1,13 +1,13 @@
 """Rules on the answer: that it is shown, that it streams, and that nothing else passes for it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from graphwire.check.findings import Finding, quote
 from graphwire.check.trace import Call, Trace, texts_in
 from graphwire.events import Citation, Interrupt, State, Token, to_json
-from graphwire.translate.diagnostics import AnswerRecord
+from graphwire.translate.diagnostics import AnswerRecord, StateRecord
 
 _DISTINCTIVE = 20
 """A shorter text may turn up inside another by chance."""
@@ -22,10 +22,16 @@ def answer_not_streamed(trace: Trace) -> Iterator[Finding]:
         return
     call = trace.calls.get(sent_whole[-1].call or "") or _hidden_writer(trace, last.text)
     # With no fix, it is hidden on purpose, as by an output guard.
-    if call and (fix := call.record.verdict.fix):
+    if call and (fix := call.record.verdict.fix) and not _only_echoes(call, last.text, trace):
         reason = call.record.verdict.reason
         evidence = f"The answer {quote(last.text)} arrived whole at the end. Its model is hidden: {reason}."
         yield Finding("answer-not-streamed", evidence, fix, call.record.node, call.record.model)
+
+
+def _only_echoes(call: Call, answer: str, trace: Trace) -> bool:
+    """The graph had its answer before this call, as when a guard passes a canned reply unchanged."""
+    before = [state.values for position, state in trace.of(StateRecord) if position < call.started]
+    return answer.strip() in _kept_texts(trace, before)
 
 
 def _hidden_writer(trace: Trace, answer: str) -> Call | None:
@@ -84,7 +90,7 @@ def _answer_like_keys(trace: Trace) -> list[str]:
 
 
 def intermediate_shown(trace: Trace) -> Iterator[Finding]:
-    kept = _kept_texts(trace)
+    kept = _kept_texts(trace, trace.states)
     shown = [c for id, c in trace.calls.items() if id in trace.answers and not c.record.calls_tools]
     for call in shown:
         reader = next((later for later in trace.calls.values() if _reads(later, call)), None)
@@ -97,15 +103,15 @@ def intermediate_shown(trace: Trace) -> Iterator[Finding]:
             yield Finding("intermediate-shown", evidence, _unmark(call, trace), record.node, record.model)
 
 
-def _kept_texts(trace: Trace) -> list[str]:
-    """What the graph has put under its answer key at any step of the turn, oldest first."""
+def _kept_texts(trace: Trace, states: Sequence[Mapping[str, Any]]) -> list[str]:
+    """What the graph has put under its answer key in these states of the turn, oldest first."""
 
-    def held(state: Any) -> list[str]:
+    def held(state: Mapping[str, Any]) -> list[str]:
         values = [state.get(trace.answer_key)] if trace.answer_key else state.values()
         return [text.strip() for value in values for text in texts_in(value) if text.strip()]
 
-    given = set(held(trace.states[0])) if trace.states else set()
-    return list(dict.fromkeys(text for state in trace.states for text in held(state) if text not in given))
+    given = set(held(states[0])) if states else set()
+    return list(dict.fromkeys(text for state in states for text in held(state) if text not in given))
 
 
 def _reads(later: Call, call: Call) -> bool:

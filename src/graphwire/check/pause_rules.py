@@ -42,15 +42,25 @@ def _is_handled(trace: Trace, position: int, child: TaskRecord | None) -> bool:
 
 
 def no_checkpointer(trace: Trace) -> Iterator[Finding]:
-    question = next((event for event in trace.events if isinstance(event, Interrupt)), None)
-    if question and not trace.has_checkpointer:
-        asked = question.value if isinstance(question.value, str) else to_json(question.value).decode()
-        yield Finding(
-            "no-checkpointer",
-            f"The graph paused at {quote(asked)}, but with no checkpointer it could never be resumed.",
-            "Compile it with checkpointer=..., or pass one to Wire. (graphwire serve attaches its own.)",
-            trace.tasks[question.task].name if question.task else None,
-        )
+    for _, question in trace.of(Interrupt):
+        task = trace.tasks.get(question.task or "")
+        if not trace.has_checkpointer:
+            cause = "the graph has no checkpointer"
+            fix = "Compile it with checkpointer=..., or pass one to Wire. (graphwire serve attaches its own.)"
+        elif child := _forgetful_graph(trace, task):
+            cause = f"the child graph {child.name} has checkpointer=False, so it asks again each time"
+            fix = f"Compile {child.name} without checkpointer=False, so that it uses its parent's."
+        else:
+            continue
+        asked = question.value if isinstance(question.value, str) else _json(question.value)
+        evidence = f"The pause at {quote(asked)} could never be resumed: {cause}."
+        yield Finding("no-checkpointer", evidence, fix, task.name if task else None)
+
+
+def _forgetful_graph(trace: Trace, task: TaskRecord | None) -> TaskRecord | None:
+    while task and not (task.kind == "graph" and task.forgets):
+        task = trace.tasks.get(task.parent or "")
+    return task
 
 
 def unstable_progress(trace: Trace) -> Iterator[Finding]:

@@ -54,6 +54,8 @@ def _silence(trace: Trace, seconds: float, begin: float, end: float) -> Finding:
         fix = "Use a model that starts sooner or, if it reasons first, show that with Policy(reasoning=True)."
     else:
         evidence += f" A hidden model was at work: {verdict.reason}."
+        if verdict.fix and any(call.text == answer.text.strip() for answer in trace.answers.values()):
+            fix = verdict.fix
     return Finding("long-silence", evidence, fix, task.name, call.record.model)
 
 

@@ -5,6 +5,7 @@ the time for which the system kept that thread, or the whole process, from runni
 """
 
 import asyncio
+import gc
 import sys
 import threading
 import time
@@ -35,9 +36,12 @@ class Watchdog:
         self._schedule = Path(f"/proc/self/task/{threading.get_native_id()}/schedstat")
         self._answered, self._closed = threading.Event(), threading.Event()
         self._held: Counter[_Culprit] = Counter()
+        self._sampled, self._used = time.perf_counter(), time.process_time()
+        self._since = self._queued_since = 0.0
         self._thread = threading.Thread(target=self._watch, name="graphwire-watchdog", daemon=True)
 
     def __enter__(self) -> Self:
+        gc.freeze()  # or a collection of all imported code would be blamed on the node that set it off
         self._answered.set()
         self._thread.start()
         return self
@@ -45,42 +49,52 @@ class Watchdog:
     def __exit__(self, *_: object) -> None:
         self._closed.set()
         self._thread.join()
+        gc.unfreeze()
 
     def _watch(self) -> None:
-        before = self._clocks()
-        since = before[0]
+        # A call that holds the GIL is on the stack only at the moment when this thread gets it back.
+        # So a sample follows each of the two steps that give it up.
         while not self._closed.wait(_TICK):
-            now = self._clocks()
-            wall, cpu, queued = (b - a for a, b in zip(before, now, strict=True))
-            # This thread also wakes late when another holds the GIL, but then the process has used the CPU.
-            if (stalled := wall - _TICK - cpu) > _TICK:
-                self._trace.stalls.append((now[0] - stalled, stalled))
+            self._sample()
             if self._answered.is_set():
-                self._report(since)
-                since = now[0]
+                self._report()
                 self._answered.clear()
                 self._loop.call_soon_threadsafe(self._answered.set)
-            elif culprit := _culprit(sys._current_frames().get(self._watched)):
-                self._held[culprit] += round(1000 * max(0, wall - max(0, stalled, queued)))
-            before = now
-        self._report(since)
+                self._sample()
+        self._report()
 
-    def _clocks(self) -> tuple[float, float, float]:
-        """The time, this process's CPU time, and how long the loop's thread has waited for a CPU."""
+    def _sample(self) -> None:
+        culprit = _culprit(sys._current_frames().get(self._watched))
+        now, used = time.perf_counter(), time.process_time()
+        wall, cpu = now - self._sampled, used - self._used
+        self._sampled, self._used = now, used
+        # This thread also wakes late when another holds the GIL, but then the process has used the CPU.
+        stalled = max(0, wall - _TICK - cpu)
+        if stalled > _TICK:
+            self._trace.stalls.append((now - stalled, stalled))
+        if culprit:
+            if not self._held:
+                self._since, self._queued_since = now - wall, self._queued()
+            self._held[culprit] += round(1000 * (wall - stalled))
+
+    def _queued(self) -> float:
+        """For how long the loop's thread has waited for a CPU, in all."""
         try:
-            queued = int(self._schedule.read_bytes().split()[1]) / 1e9
+            return int(self._schedule.read_bytes().split()[1]) / 1e9
         except OSError:  # not Linux
-            queued = 0
-        return time.perf_counter(), time.process_time(), queued
+            return 0
 
-    def _report(self, since: float) -> None:
-        for node in {culprit.node for culprit in self._held}:
-            places = Counter({each.place: ms for each, ms in self._held.items() if each.node == node})
-            if (seconds := places.total() / 1000) > self._max_block:
+    def _report(self) -> None:
+        held, self._held = self._held, Counter()
+        if held.total() / 1000 <= self._max_block:
+            return
+        queued = self._queued() - self._queued_since
+        for node in {culprit.node for culprit in held}:
+            places = Counter({each.place: ms for each, ms in held.items() if each.node == node})
+            if (seconds := places.total() / 1000 - queued) > self._max_block:
                 self._trace.blocks.append(
-                    Block(since + seconds / 2, seconds, node, places.most_common(1)[0][0])
+                    Block(self._since + seconds / 2, seconds, node, places.most_common(1)[0][0])
                 )
-        self._held.clear()
 
 
 def _culprit(frame: FrameType | None) -> _Culprit | None:
