@@ -91,6 +91,11 @@ test("a connection that goes silent is given up", async () => {
   assert.deepEqual(texts(await say(open({ fetch: stalling, timeout: 1500 }), "hi")), ["You said hi"]);
 });
 
+test("reloads the thread when the server does not have the position that was read", async () => {
+  const chat = open({ fetch: rewriting(() => 'id: 999\ndata: {"type":"state","values":{}}\n\n') });
+  assert.deepEqual(texts(await say(chat, "hi")), ["You said hi"]);
+});
+
 test("passes over an event of an unknown type", async () => {
   const future = 'event: hologram\ndata: {"type":"hologram","id":"x"}\n\n';
   const chat = open({ fetch: rewriting((text) => text.replaceAll("\n\n", `\n\n${future}`)) });

@@ -83,10 +83,11 @@ export class Follower {
         this.#succeed(events);
       }
     } catch (error) {
-      if (!(error instanceof Problem && error.code === "not_found")) throw error;
+      if (!(error instanceof Problem && (error.code === "not_found" || error.code === "bad_input")))
+        throw error;
     }
     if (this.#reading !== cursor) return;
-    // The run is gone, or over with no ending seen: only the thread can say what is left.
+    // The run is gone, shorter than was read, or over with no ending seen: only the thread can say what is left.
     await this.#reload(stop);
     if (this.#reading?.run === cursor.run) throw Problem.from("The active run cannot be read.");
   }
