@@ -66,6 +66,7 @@ class Encoder(ABC):
         self.stale = False
         """The client shows something that only `redraw` can put right."""
         self._frames: list[bytes] = []
+        self._stale_from = 0
         self._open = OpenParts()
         self._lanes: dict[str, tuple[TextKind, bytes]] = {}
         """For each message, the kind of text that is open and the start of its next frame."""
@@ -178,7 +179,12 @@ class Encoder(ABC):
             self.redraw()
 
     def text_is_taken_back(self) -> None:
-        self.stale = True
+        if not self.stale:
+            self.stale, self._stale_from = True, len(self._frames)
+
+    def unsend_stale(self) -> None:
+        """Drops the frames made since text was taken back."""
+        del self._frames[self._stale_from :]
 
     @abstractmethod
     def run_starts(self, event: Start) -> None: ...

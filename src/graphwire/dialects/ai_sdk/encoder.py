@@ -100,6 +100,7 @@ class AiSdkEncoder(Encoder):
             self.send(chunk)
 
     def redraw(self) -> None:
+        self.unsend_stale()
         self.send({"type": "reset-step", **ONLY_ON_7})
         self._draw()
 

@@ -1,0 +1,275 @@
+"""Approvals, other questions and browser tools, each answered in the client's own way."""
+
+import json
+
+import pytest
+from langchain.agents import create_agent
+from langchain.agents.middleware import ModelRetryMiddleware
+from langchain_core.tools import tool
+from langgraph.types import interrupt
+
+import graphwire
+from graphwire import Policy
+from graphwire.testing import Reply, ScriptedModel, call
+from tests.dialects import graphs
+from tests.dialects.chats import user_message
+
+pytestmark = pytest.mark.browser
+
+ai_sdk_only = pytest.mark.parametrize("front_end", ["ai6", "ai7"])
+ag_ui_only = pytest.mark.parametrize("front_end", ["ag-ui"])
+MAILS = [call("look"), call("send", to="ann"), call("send", to="bob")]
+
+
+@pytest.fixture
+def sent():
+    return []
+
+
+@pytest.fixture(params=[{}, {"interrupt_mode": "per_call"}], ids=["batched", "per_call"])
+def mail(request, serve, sent):
+    return serve(graphs.agent([graphs.look, graphs.mailer(sent)], MAILS, gated=["send"], **request.param))
+
+
+@ai_sdk_only
+def test_each_call_is_approved_or_denied_on_its_own(mail, sent):
+    chat = mail.chat()
+    chat.say()
+    approvals = {p["input"]["to"]: p["approval"]["id"] for p in chat.parts if p["type"] == "tool-send"}
+    assert (
+        chat.stock.do(
+            "approve", responses=[{"id": approvals["ann"], "approved": False, "reason": "Not her."}]
+        )["posts"]
+        == 1
+    )
+    assert chat.stock.do("approve", responses=[{"id": approvals["bob"], "approved": True}])["posts"] == 2
+    run = chat.check()
+    assert (sent, "Not her." in run.answers[-1], len(chat.stock.messages)) == (["bob"], True, 2)
+    assert [p["state"] for p in chat.parts if p["type"] == "tool-send"] == [
+        "output-denied",
+        "output-available",
+    ]
+    assert chat.stock.shown["toolCalls"] == []
+
+
+@ai_sdk_only
+def test_an_approval_counts_once_and_only_for_a_pending_question(mail, sent):
+    chat = mail.chat()
+    chat.say()
+    approved = chat.stock.messages
+    for part in approved[-1]["parts"]:
+        if part.get("state") == "approval-requested":
+            part |= {
+                "state": "approval-responded",
+                "approval": {"id": part["approval"]["id"], "approved": True},
+            }
+    other = json.loads(json.dumps(approved).replace(':0"', ':9"'))
+    statuses = [
+        chat.native.post("/ai-sdk", json={"id": "thread", "messages": each}).status_code
+        for each in (other, approved, approved)
+    ]
+    assert (statuses, sorted(sent)) == ([409, 200, 409], ["ann", "bob"])
+
+
+@ai_sdk_only
+def test_a_body_that_the_client_repeats_does_not_spoil_its_next_answer(serve):
+    def ask(state):
+        interrupt("Sure?")
+
+    agent = graphs.agent([where], [call("where", precise=True)])
+    chat = serve(
+        graphs.io.graph(ask, ("agent", agent), saver=True),
+        Policy(answer_nodes=["agent"]),
+        browser_tools=["where"],
+    )
+    chat = chat.chat(tools={"where": {"output": "Oslo"}})
+    chat.browser_results["where"] = "Oslo"
+    chat.say()
+    assert chat.answer("yes").answers == ["On it.", "Oslo"]
+
+
+@ag_ui_only
+@pytest.mark.parametrize(
+    ("entry", "value"),
+    [
+        ({"payload": {"approved": True}}, "go"),
+        ({"payload": {"approved": False}}, "stop"),
+        ({"payload": False}, "stop"),
+        ({"status": "cancelled"}, "stop"),
+        ({"payload": "other"}, "other"),
+        ({}, None),
+    ],
+)
+def test_ag_uis_ways_to_say_yes_and_no_become_the_graphs_own(serve, io, entry, value):
+    answers = []
+    graph = io.graph(("ask", lambda _: answers.append(interrupt({"question": "Sure?"}))), saver=True)
+    chat = serve(graph, Policy(approval_values=("go", "stop"))).chat()
+    chat.say()
+    (asked,) = chat.stock.shown["interrupts"]
+    assert (asked["reason"], asked["message"]) == ("confirmation", "Sure?")
+    chat.stock.do("run", resume=[{"interruptId": asked["id"], "status": "resolved", **entry}])
+    assert (chat.check().end.type, answers) == ("done", [value])
+
+
+@ag_ui_only
+def test_a_cancelled_question_with_no_known_refusal_is_never_answered(serve):
+    answers = []
+    chat = serve(graphs.speaking("Hi", before=[("ask", lambda _: answers.append(interrupt("Name?")))])).chat()
+    chat.say()
+    assert chat.run()["events"][-1]["outcome"] == {"type": "cancelled"}
+    assert (chat.stock.shown["interrupts"], answers) == ([], [])
+    assert chat.say("Something else").end.type == "paused"
+
+
+def test_an_answer_with_a_new_message_is_refused(mail, sent, front_end):
+    chat = mail.chat()
+    question = chat.say().of("interrupt")[0]
+    answers = {question.id: question.options[0]}
+    if front_end == "ag-ui":
+        chat.run(answers=answers, add=[user_message("More")])
+    else:
+        chat.begin("More", wait=True, body={"resume": answers})
+    assert ("either answers or a new message" in chat.stock.shown["error"], sent) == (True, [])
+
+
+def test_questions_may_be_answered_one_at_a_time(serve, io):
+    answers = []
+    nodes = [(name, lambda _, name=name: answers.append(interrupt(name))) for name in "ab"]
+    chat = serve(io.graph(*nodes, parallel=True, saver=True)).chat()
+    first, second = chat.say().of("interrupt")
+    assert chat.resume({first.id: 1}).of("interrupt") == [second]
+    assert (chat.answer({"n": 2}).end.type, answers) == ("done", [1, {"n": 2}])
+
+
+def test_an_approval_inside_a_sub_agent(serve, sent):
+    inner = graphs.agent([graphs.mailer(sent)], [call("send", to="ann")], gated=["send"])
+
+    @tool
+    async def delegate():
+        """Delegates."""
+        return (await inner.ainvoke({"messages": ["Go"]}))["messages"][-1].text
+
+    chat = serve(graphs.agent([delegate], [call("delegate")]), Policy(subtask_text=True)).chat()
+    (question,) = chat.say().of("interrupt")
+    assert (chat.answer(question.options[0]).answers, sent) == (["On it.", "sent to ann"], ["ann"])
+
+
+def test_edited_arguments_take_the_place_of_those_shown(serve, sent):
+    agent = graphs.agent([graphs.mailer(sent)], [call("send", to="ann")], gated=["send"])
+    chat = serve(agent, Policy(tool_details=True)).chat()
+    chat.say()
+    run = chat.answer(
+        {"decisions": [{"type": "edit", "edited_action": {"name": "send", "args": {"to": "cy"}}}]}
+    )
+    assert (run.turn.tools[0].args, sent) == ({"to": "cy"}, ["cy"])
+
+
+@graphwire.browser_tool
+def where(precise: bool):
+    """Finds the user."""
+
+
+def open_calls(chat):
+    """What an AG-UI front end would run: calls with no result."""
+    answered = {message.get("toolCallId") for message in chat.stock.messages}
+    return [
+        c for message in chat.stock.messages for c in message.get("toolCalls", ()) if c["id"] not in answered
+    ]
+
+
+def run_in_browser(chat, **result):
+    """AG-UI leaves this loop to the front end. The AI SDK has done it already."""
+    if chat.stock.kind != "ag-ui":
+        return chat.stock.shown["toolCalls"]
+    calls = open_calls(chat)
+    assert chat.events_heard[-1]["outcome"] == {
+        "type": "success",
+        "pendingToolCallIds": [c["id"] for c in calls],
+    }
+    chat.run(add=[{"id": f"own-{c['id']}", "role": "tool", "toolCallId": c["id"], **result} for c in calls])
+    return [[c["function"]["name"], json.loads(c["function"]["arguments"])] for c in calls]
+
+
+def browser_chat(site):
+    chat = site.chat(tools={"where": {"output": "Oslo"}})
+    chat.browser_results["where"] = "Oslo"
+    return chat
+
+
+@pytest.mark.parametrize("policy", [Policy(), Policy(tool_details=True, approval_values=(1, 0))])
+def test_browser_tools_run_once_each_and_their_results_reach_the_model(serve, policy):
+    calls = [call("where", precise=True), call("look"), call("where", precise=False)]
+    chat = browser_chat(serve(graphs.agent([where, graphs.look], calls), policy, browser_tools=["where"]))
+    chat.begin("Hello", wait=True)
+    assert run_in_browser(chat, content="Oslo") == [
+        ["where", {"precise": True}],
+        ["where", {"precise": False}],
+    ]
+    run = chat.check()
+    assert (sorted(run.answers[1].split(" | ")), run.end.type) == (["Oslo", "Oslo", "looked"], "done")
+    assert len([event for event in chat.events if event.type == "start"]) == 2
+
+
+def test_a_browser_tools_failure_reaches_the_model(serve):
+    site = serve(graphs.agent([where], [call("where", precise=True)]), browser_tools=["where"])
+    chat = site.chat(tools={"where": {"state": "output-error", "errorText": "No GPS"}})
+    chat.begin("Hello", wait=True)
+    run_in_browser(chat, content="", error="No GPS")
+    assert chat.texts[-1] == '{"error": "No GPS"}'
+
+
+def test_a_tool_that_the_app_does_not_name_stays_a_question(serve, front_end):
+    chat = serve(graphs.agent([where], [call("where", precise=True)])).chat(
+        tools={"where": {"output": "Oslo"}}
+    )
+    (question,) = chat.say().of("interrupt")
+    assert (question.value, chat.stock.shown.get("toolCalls", [])) == ({"precise": True}, [])
+    if front_end == "ag-ui":
+        result = {"id": "own", "role": "tool", "toolCallId": question.tools[0], "content": "Oslo"}
+        chat.native.post("/ag-ui", json={"threadId": "thread", "runId": "r", "messages": [result]})
+    else:
+        part = {
+            "type": "tool-where",
+            "toolCallId": question.tools[0],
+            "state": "output-available",
+            "output": "Oslo",
+        }
+        chat.native.post(
+            "/ai-sdk", json={"id": "thread", "messages": [{**chat.stock.messages[-1], "parts": [part]}]}
+        )
+    assert chat.check().end.type == "paused"
+
+
+@pytest.mark.parametrize("approved", [True, False])
+def test_a_gated_browser_tool_is_not_handed_over_before_its_approval(serve, front_end, approved):
+    agent = graphs.agent([where], [call("where", precise=True)], gated=["where"])
+    chat = browser_chat(serve(agent, browser_tools=["where"]))
+    chat.begin("Hello", wait=True)
+    assert (open_calls(chat), chat.stock.shown.get("toolCalls", [])) == ([], [])
+    if front_end == "ag-ui":
+        chat.run(answers={chat.stock.shown["interrupts"][0]["id"]: approved})
+    else:
+        chat.stock.do("approve", responses=[{"id": chat.approvals[0]["id"], "approved": approved}])
+    if approved:
+        assert run_in_browser(chat, content="Oslo") == [["where", {"precise": True}]]
+    else:
+        chat.browser_results.clear()
+    assert chat.check().cards == [("where", "done" if approved else "cancelled")]
+
+
+@pytest.mark.parametrize("front_end", ["ag-ui", "ai7"])
+def test_a_retraction_does_not_run_a_finished_browser_tool_again(serve):
+    model = ScriptedModel(
+        Reply(tool_calls=[call("where", precise=True)]), Reply("Half", error=OSError()), graphs.report
+    )
+    agent = create_agent(model, [where], middleware=[ModelRetryMiddleware(initial_delay=0, jitter=False)])
+    chat = browser_chat(serve(agent, browser_tools=["where"]))
+    chat.begin("Hello", wait=True)
+    assert len(run_in_browser(chat, content="Oslo")) == 1
+    run = chat.check()
+    assert (run.answers, "retracted" in run.statuses("message")) == (["Oslo"], True)
+
+
+def test_a_browser_tool_is_described_by_its_signature():
+    assert (where.name, where.description) == ("where", "Finds the user.")
+    assert where.args == {"precise": {"title": "Precise", "type": "boolean"}}
