@@ -42,7 +42,7 @@ def judge(call: Call, policy: Policy) -> Verdict:
     inner = subtasks[0]
     fix = _answer_fix(call, lineage, policy)
     if any(scope.kind == "tool" for scope in lineage):
-        fix = f"Set Policy(subtask_text=[{inner.name!r}]) or pass --subtask-text {inner.name}."
+        fix = f"Set Policy(subtask_text=[{inner.name!r}]) or pass --subtask-text-for {inner.name}."
     return Verdict(
         None, 4, f"it is inside the {'tool' if inner.kind == 'tool' else 'child graph'} {inner.name}", fix
     )
