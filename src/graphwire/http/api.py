@@ -1,5 +1,6 @@
 """What every route is built from: the signed-in user, the body, and starting and streaming runs."""
 
+import logging
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -12,13 +13,13 @@ from starlette.types import Receive, Scope, Send
 
 from graphwire.capture.inputs import UserMessage, build_input
 from graphwire.dialects import Settings
-from graphwire.errors import BadInput, SetupError
-from graphwire.events import to_json
+from graphwire.errors import BadInput, NotFound, SetupError
+from graphwire.events import to_json, to_sse
 from graphwire.http.auth import Auth, call_app, user_id
 from graphwire.http.parsing import check_id, read_json
 from graphwire.http.problems import problem_response
 from graphwire.http.sse import EventStream
-from graphwire.runs import execution
+from graphwire.runs import execution, log
 from graphwire.runs.runner import ObserverFactory, Order
 from graphwire.runs.service import Runs, Started
 from graphwire.store import Run
@@ -54,7 +55,9 @@ class _Endpoint:
                 await call.sign_in()
             response = await self._handlers["GET" if scope["method"] == "HEAD" else scope["method"]](call)
         except Exception as error:
-            response = problem_response(error)
+            ids = call.request.path_params
+            whose = ids.get("run"), ids.get("thread") or ids.get("chat"), getattr(call, "user", None)
+            response = problem_response(error, whose)
         await response(scope, receive, send)
 
 
@@ -114,7 +117,12 @@ class Call:
 
     def stream(self, run: Run, after: int = 0) -> Response:
         """The run's native events past position `after`."""
-        return EventStream(self.runs.follow(run, after), self.limits.heartbeat)
+
+        def deleted() -> bytes:
+            words = NotFound.code, "This thread was deleted."
+            return to_sse(log.failure(*words, run.id, run.thread, self.user, level=logging.INFO))
+
+        return EventStream(self.runs.follow(run, after), self.limits.heartbeat, if_deleted=deleted)
 
 
 def json_response(value: object, status: int = 200) -> Response:

@@ -12,8 +12,10 @@ from starlette.responses import Response
 from graphwire.errors import Refusal
 from graphwire.events import to_json
 from graphwire.events.values import clean_text
+from graphwire.runs import log
 
-logger = logging.getLogger("graphwire.http")
+Whose = tuple[str | None, str | None, str | None]
+"""The run, the thread and the user of a request, as far as they are known."""
 
 PROBLEM_TYPE = "application/problem+json"
 _DETAIL_LENGTH = 500
@@ -52,19 +54,19 @@ class Problem(Struct):
     code: str
 
 
-def problem_response(error: Exception) -> Response:
+def problem_response(error: Exception, whose: Whose = (None, None, None)) -> Response:
     if isinstance(error, HTTPException):
         code = HTTPStatus(error.status_code).name.lower()
         return _response(error.status_code, code, str(error.detail), error.headers)
     if isinstance(error, Refusal):
         status = _STATUSES.get(error.code, 400)
         if error.__cause__ is not None and status == 503:
-            logger.warning("store_unavailable: %r", error.__cause__)
+            log.note(logging.WARNING, f"store_unavailable: {error.__cause__!r}", *whose)
         return _response(
             status, error.code, str(error), {"retry-after": "1"} if status in (429, 503) else None
         )
     ref = secrets.token_hex(6)
-    logger.error("A request failed. ref=%s", ref, exc_info=error)
+    log.note(logging.ERROR, f"request failed ref={ref}", *whose, error)
     # Every DB-API driver gives this name to a database that is down, locked or full.
     if any(kind.__name__ == "OperationalError" for kind in type(error).__mro__):
         return _response(503, "store_unavailable", f"The database cannot be used just now (ref {ref}).", None)

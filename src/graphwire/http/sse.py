@@ -2,13 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing, suppress
 
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from graphwire.errors import Refusal
+from graphwire.errors import NotFound, Refusal
 from graphwire.runs.feed import Chunk
 
 _HEADERS = {"cache-control": "no-cache, no-store, no-transform", "x-accel-buffering": "no"}
@@ -21,11 +21,15 @@ class EventStream(Response):
     media_type = "text/event-stream"
 
     def __init__(
-        self, chunks: AsyncGenerator[Chunk, None], heartbeat: float, headers: Mapping[str, str] | None = None
+        self,
+        chunks: AsyncGenerator[Chunk, None],
+        heartbeat: float,
+        headers: Mapping[str, str] | None = None,
+        if_deleted: Callable[[], bytes] = bytes,
     ) -> None:
         self.status_code, self.background = 200, None
         self.init_headers({**_HEADERS, **(headers or {})})
-        self._chunks = chunks
+        self._chunks, self._if_deleted = chunks, if_deleted
         # A feed wakes its readers twice in each heartbeat, at times of its own.
         self._quiet = heartbeat * 0.45
 
@@ -44,9 +48,8 @@ class EventStream(Response):
                     watcher.cancel()
 
     async def _send_chunks(self, send: Send) -> None:
-        sent = time.monotonic()
-        # If the log cannot be followed, the stream just ends. The client comes back and is told why.
-        with suppress(Refusal):
+        sent, last = time.monotonic(), b""
+        try:
             async for chunk in self._chunks:
                 now = time.monotonic()
                 if chunk.frames or chunk.final or now - sent >= self._quiet:
@@ -55,7 +58,11 @@ class EventStream(Response):
                     if chunk.final:
                         return
                     sent = now
-        await send({"type": "http.response.body"})
+        except NotFound:
+            last = self._if_deleted()
+        except Refusal:
+            pass  # the run may go on, so the stream just ends and the client comes back
+        await send({"type": "http.response.body", "body": last})
 
 
 async def _end_on_disconnect(receive: Receive, connection: asyncio.Timeout) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from graphwire.errors import NotFound, Refusal, ThreadBusy, TooManyRuns
 from graphwire.events import OpenParts
-from graphwire.runs import log
+from graphwire.runs import log, telemetry
 from graphwire.runs.execution import Past, Request
 from graphwire.runs.history import open_turn, read_events
 from graphwire.store import Append, Claim, Opening, Run, Store, Thread, Verdict, frames
@@ -102,5 +102,6 @@ def recover(store: Store, run: Run | None) -> bool:
     closing = OpenParts(read_events(store, [*earlier, run.id])).closing("failed")
     events = [*closing, log.failure(*WORKER_LOST, run.id, thread.id, thread.user)]
     last = run.length + len(events)
-    store.append([Append(run.id, run.length, last, frames.encode(events, run.length), ending="error")])
+    if store.append([Append(run.id, run.length, last, frames.encode(events, run.length), ending="error")])[0]:
+        telemetry.count_ending("error", events[-1])
     return True

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 
 from graphwire.errors import GraphwireError
+from graphwire.runs.claims import made_at
 from graphwire.store import Store
 
 logger = logging.getLogger("graphwire.runs")
@@ -23,7 +24,7 @@ class Lease:
     def __init__(self, store: Store, run: str, length: float) -> None:
         self.stop: Callable[[], None] | None = None
         self._store, self._run, self._length = store, run, length
-        self._renewed = time.time()
+        self._renewed = made_at(run)  # the process may have stalled since the store began to count
         self._lapsed = self._ended = False
 
     def renewed(self, at: float) -> None:

@@ -9,18 +9,30 @@ logger = logging.getLogger("graphwire.runs")
 
 
 def note(
-    level: int, what: str, run: str, thread: str, user: str | None, cause: BaseException | None = None
+    level: int,
+    what: str,
+    run: str | None,
+    thread: str | None,
+    user: str | None,
+    cause: BaseException | None = None,
 ) -> None:
     if logger.isEnabledFor(level):
         # `%r` escapes control characters, so an id cannot forge a line.
+        run = run and repr(run)[1:-1]
         ids = {"run": run, "thread_id": thread, "user": user}
         logger.log(level, "%s run=%s thread=%r user=%r", what, run, thread, user, extra=ids, exc_info=cause)
 
 
 def failure(
-    code: str, message: str, run: str, thread: str, user: str | None, cause: BaseException | None = None
+    code: str,
+    message: str,
+    run: str,
+    thread: str,
+    user: str | None,
+    cause: BaseException | None = None,
+    level: int = logging.ERROR,
 ) -> Error:
     """The event for a failure outside the graph, with a `ref` that finds its line in the log."""
     ref = secrets.token_hex(6)
-    note(logging.ERROR, f"{code} ref={ref}", run, thread, user, cause)
+    note(level, f"{code} ref={ref}", run, thread, user, cause)
     return Error(code, message, ref)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from graphwire.errors import StoreUnavailable
 from graphwire.events import Done, Error, Event, OpenParts, Paused, Start, Token, to_sse
-from graphwire.runs import log
+from graphwire.runs import log, telemetry
 from graphwire.runs.claims import WORKER_LOST, Admission
 from graphwire.runs.execution import Execution
 from graphwire.runs.feed import Chunk
@@ -41,9 +41,14 @@ def write(store: Store, appends: Sequence[Append]) -> list[Outcome]:
 
 class Recording:
     def __init__(
-        self, execution: Execution, admission: Admission, patience: float, event_bytes: int | None
+        self,
+        execution: Execution,
+        admission: Admission,
+        patience: float,
+        event_bytes: int | None,
+        meter: telemetry.RunMeter | None = None,
     ) -> None:
-        self.execution = execution
+        self.execution, self._meter = execution, meter
         self.id, self.thread = admission.claim.run, admission.claim.thread
         self.length = 0
         self.over = False
@@ -71,6 +76,8 @@ class Recording:
     def take(self) -> Append | None:
         """An append that failed is offered again, unchanged."""
         if self._unsent is None and not self.over:
+            if self._meter:
+                self._meter.taking()
             try:
                 events, notes = self.execution.drain()
                 self._notes += notes
@@ -135,11 +142,20 @@ class Recording:
                 self._open.see(event)
         self._unsent = self._failing_since = None
         self.length, self.over = append.last, append.ending is not None
+        if self._meter:
+            self._meter.stored(self._events, append.opening is not None)
         if append.opening:
             log.note(logging.DEBUG, "started", self.id, self.thread, self._user)
         if append.ending:
-            log.note(logging.INFO, f"ended as {append.ending}", self.id, self.thread, self._user)
+            self._report(append.ending, self._events[-1])
         return Chunk(append.after, append.last, append.frames, self.over, self._events)
+
+    def _report(self, ending: Ending, last: Event) -> None:
+        cause = f" code={last.code!r} ref={last.ref}" if type(last) is Error else ""
+        log.note(logging.INFO, f"ended as {ending}{cause}", self.id, self.thread, self._user)
+        if self._meter:
+            self._meter.over()
+            telemetry.count_ending(ending, last)
 
     def _fenced(self, page: bytes) -> Chunk:
         """Another worker took this one for dead, and wrote the ending."""
@@ -149,12 +165,15 @@ class Recording:
         if not rest.events or not _ending(rest.events[-1]):
             return self._give_up(self._failure(*WORKER_LOST))
         self._abandon()
+        if self._meter:
+            self._meter.over()  # the ending was counted where it was written
         rest.final = True
         return rest
 
     def _give_up(self, error: Error) -> Chunk:
         """Its frames have no ids: a client that reconnects gets the ending that the store will hold."""
         self._abandon()
+        self._report("error", error)
         events = self._ending_in(error, [])
         return Chunk(self.length, self.length, b"".join(map(to_sse, events)), True, events)
 

@@ -9,7 +9,8 @@ from typing import Any
 from graphwire.capture import checkpoints
 from graphwire.errors import NotFound, StoreUnavailable
 from graphwire.policy import Policy
-from graphwire.runs.claims import Admission, admit, new_id
+from graphwire.runs import retries, telemetry
+from graphwire.runs.claims import Admission, admit, made_at, new_id
 from graphwire.runs.execution import Execution, Observer, Request
 from graphwire.runs.feed import Chunk, Feed
 from graphwire.runs.gateway import Gateway
@@ -51,6 +52,7 @@ class Runner:
         served: bool,
         private: bool = False,
     ) -> None:
+        store = store if private else telemetry.timed(store)
         self.graph, self.policy, self.store, self.limits = graph, policy, store, limits
         self.gateway = Gateway(store)
         self.keeper = None if private else Keeper(store, limits.lease)
@@ -70,6 +72,8 @@ class Runner:
         claim = admission.claim
         if self.keeper:
             self.keeper.keep(claim.run)
+        if self._served and admission.request.input is None and admission.thread.updated:
+            yield from retries.check_retry(self.graph, admission)
         if admission.thread.updated or not checkpoints.has_saver(self.graph):
             return
         if not (
@@ -80,7 +84,8 @@ class Runner:
             raise NotFound("There is no such thread.")
 
     def record(self, order: Order, admission: Admission, wake: Callable[[bool], None]) -> Recording:
-        run = admission.claim.run
+        run, meters = admission.claim.run, telemetry.meters()
+        meter = telemetry.RunMeter(meters, made_at(run)) if meters else None
         execution = self.execute(
             self.graph,
             self.policy,
@@ -88,12 +93,13 @@ class Runner:
             run=run,
             thread=order.thread,
             past=admission.past,
-            wake=wake,
+            wake=meter.watching(wake) if meter else wake,
             observer=order.observer(run, order.thread) if order.observer else None,
         )
         # Past its lease, a run would be ended by others anyway.
         patience = self.limits.lease * 0.6
-        return Recording(execution, admission, patience, self.limits.event_bytes if self._served else None)
+        event_bytes = self.limits.event_bytes if self._served else None
+        return Recording(execution, admission, patience, event_bytes, meter)
 
     def open(self, store: Store, recording: Recording) -> Chunk:
         """Stores `start`. Nothing runs that has no record."""

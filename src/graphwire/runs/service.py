@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, nullcontext, suppress
 from dataclasses import dataclass
 
-from graphwire.errors import NotFound, Refusal, ThreadBusy, TooManyRuns
+from graphwire.errors import NotFound, Refusal, StoreUnavailable, ThreadBusy, TooManyRuns
 from graphwire.runs import log
 from graphwire.runs.claims import hold, new_id, recover
 from graphwire.runs.feed import Chunk, Feed
@@ -18,7 +18,7 @@ from graphwire.store import Claim, Run, Store, Thread
 
 _STOP_WAIT = 5.0
 _LAST_LOOK = 0.1
-"""Time for readers on other workers to fetch a run's ending before it is deleted."""
+"""Time for readers elsewhere to fetch a run's ending. One that misses it is told that the run is gone."""
 _SWEEP_PAGE = 100
 
 
@@ -137,7 +137,7 @@ class Runs:
 
     async def _remove(self, thread: str, user: str | None, unless_since: int | None) -> None:
         # The claim keeps a new run from starting between the two deletions.
-        claim = Claim(new_id("delete"), thread, user, self.limits.lease)
+        claim = Claim(new_id("delete"), thread, user, self.limits.lease, deletes=True)
         held = (await self._call(hold, claim)).thread
         saver, keeper = self.runner.graph.checkpointer, self.runner.keeper
         assert saver and saver is not True and keeper
@@ -146,7 +146,7 @@ class Runs:
             if held.updated and (unless_since is None or held.updated < unless_since):
                 # Checkpoints go first: if that fails, the thread still has an owner who can try again.
                 await saver.adelete_thread(thread)
-                await self._call(lambda store: store.delete(thread, claim.run))
+                await self._call(_delete, held, claim.run)
                 log.note(logging.INFO, "thread deleted", claim.run, thread, held.user)
         finally:
             keeper.drop(claim.run)
@@ -180,6 +180,12 @@ class Runs:
     async def _all_ended(self, timeout: float) -> None:
         if tasks := [live.task for live in self.runner.live.values()]:
             await asyncio.wait(tasks, timeout=timeout)
+
+
+def _delete(store: Store, thread: Thread, holder: str) -> None:
+    store.delete(thread.id, holder)
+    if thread.last and store.runs([thread.last])[0]:
+        raise StoreUnavailable("The claim on this thread ran out before it was deleted. Try again.")
 
 
 def _try_a_write(store: Store) -> None:

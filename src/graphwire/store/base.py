@@ -55,6 +55,8 @@ class Claim(Struct, frozen=True):
     lease: float
     key: str | None = None
     max_runs: int | None = None
+    deletes: bool = False
+    """It is taken to make room, so a store that is full grants it if it can."""
 
 
 class Verdict(Struct, frozen=True):

@@ -107,7 +107,7 @@ end
 local steps = {}
 
 -- The same rules as `judge` in base.py.
-function steps.claim(run, thread, user, lease, idempotency, max_runs)
+function steps.claim(run, thread, user, lease, idempotency, max_runs, deletes)
   local record = thread_record(thread)
   if record[1] == '' then record[1], record[2] = thread, user end
   local owner, updated, active = record[2], record[4], record[8]
@@ -119,6 +119,8 @@ function steps.claim(run, thread, user, lease, idempotency, max_runs)
   if max_runs ~= '' and call('ZCOUNT', key('live', user), now, '+inf') >= tonumber(max_runs) then
     return {'crowded', '', record}
   end
+  -- A full server judges a script by its first write, and lets a deletion pass.
+  if deletes ~= '' then call('DEL', key('run', run)) end
   call('SET', prefix .. 'format', format)
   call('HSET', key('thread', thread), 'id', thread, 'user', owner, 'active', run)
   call('HSET', key('run', run), 'thread', thread, 'user', user, 'key', idempotency, 'length', 0)
@@ -204,4 +206,4 @@ end
 
 local found = tonumber(call('GET', prefix .. 'format') or format)
 if found > tonumber(format) then return redis.error_reply('FORMAT ' .. found) end
-return steps[ARGV[3]](unpack(ARGV, 4, math.min(#ARGV, 9)))
+return steps[ARGV[3]](unpack(ARGV, 4, math.min(#ARGV, 10)))

@@ -59,7 +59,7 @@ class RedisStore(Store):
 
     def claim(self, claim: Claim) -> Verdict:
         values = claim.run, claim.thread, claim.user, claim.lease, claim.key, claim.max_runs
-        outcome, run, thread = self._step("claim", *values)
+        outcome, run, thread = self._step("claim", *values, 1 if claim.deletes else None)
         return Verdict(outcome.decode(), run.decode(), _thread(thread))
 
     def release(self, run: str) -> None:
