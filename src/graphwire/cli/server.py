@@ -31,7 +31,7 @@ from graphwire.wire import Wire
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _LOG_LEVELS = ("debug", "info", "warning", "error")
 _LAST_SECONDS = 3
-_YOUNG_OBJECTS = 10_000
+YOUNG_OBJECTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -197,7 +197,7 @@ def _calm_garbage_collector() -> None:
     """A full collection that walks all imported code holds every stream up for a tenth of a second."""
     gc.freeze()
     young, *older = gc.get_threshold()
-    gc.set_threshold(max(young, _YOUNG_OBJECTS), *older)
+    gc.set_threshold(max(young, YOUNG_OBJECTS), *older)
 
 
 def _exit_soon() -> None:

@@ -1,0 +1,1 @@
+"""graphwire beside the floor, a hand-written loop and its peers. `make bench` runs it."""

@@ -1,0 +1,1 @@
+"""What runs inside a measured server. Nothing here imports graphwire, but to share its checkpointers."""
