@@ -195,7 +195,7 @@ class AiSdkChat(StockChat):
         return screen
 
     def _recover_from_retraction(self, run):
-        """The one case that 6 cannot show. The response failed, with nothing doubled, and a replay mends it."""
+        """The one case that 6 cannot show. The response fails with nothing doubled; a replay mends it."""
         taken_back = [e for e in run if isinstance(e, Message) and e.status in ("retracted", "replaced")]
         assert taken_back and self.stock.shown["status"] == "error"
         later = self.events[self.events.index(taken_back[-1]) :]

@@ -1,7 +1,7 @@
 """The server's history is the truth. Regenerate and edit branch from it, and nothing else does."""
 
-
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState
 from langgraph.types import interrupt
 
@@ -10,6 +10,7 @@ from graphwire.testing import Reply, call
 from tests.dialects import graphs
 from tests.dialects.chats import user_message
 from tests.dialects.test_attachments import PNG, attach
+from tests.support.servers import Redis
 
 pytestmark = pytest.mark.browser
 
@@ -131,6 +132,32 @@ def test_a_branch_rolls_the_whole_state_back(serve, io):
         chat.say(text)
     chat.regenerate(1)
     assert (chat.values["count"], len(chat.values["messages"])) == (2, 4)
+
+
+@pytest.mark.parametrize("front_end", ["ai7"])
+def test_branching_on_redis(serve, prompts, program, tmp_path):
+    with Redis(program, tmp_path) as redis:
+        chat = serve(graphs.recounting(prompts), store=redis.url).chat()
+        for text in "abc":
+            chat.say(text)
+        chat.edit(1, "x")
+        chat.regenerate(1)
+        assert chat.texts == stored(chat) == ["a", "#1 to a", "x", "#5 to a+x"]
+
+
+def test_regenerate_of_a_turn_that_wrote_no_checkpoint_asks_its_own_message(serve, prompts):
+    class Saver(InMemorySaver):
+        def get_tuple(self, config):
+            if down:
+                raise OSError
+            return super().get_tuple(config)
+
+    down = False
+    chat = serve(graphs.recounting(prompts), checkpointer=Saver()).chat()
+    for text in "abc":
+        down = text == "b"
+        assert chat.say(text).end.type == ("error" if down else "done")
+    assert chat.regenerate(1).answers == ["#3 to a+b"]
 
 
 def test_regenerate_after_an_error(serve):

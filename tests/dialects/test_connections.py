@@ -11,7 +11,7 @@ from graphwire import Policy, Wire
 from graphwire.testing import Reply, call
 from tests.dialects import graphs
 from tests.dialects.site import KINDS, Site
-from tests.support.servers import Serve
+from tests.support.servers import Nginx, Serve
 from tests.web.tools import Gate
 
 pytestmark = pytest.mark.browser
@@ -215,10 +215,13 @@ def test_a_client_on_6_is_told_of_the_setting_that_it_lacks(mount, site_at, io):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "stopped"])
-def test_a_lost_worker_or_a_shutdown_is_an_error(ask_node, tmp_path, stop):
+def test_a_lost_worker_or_a_shutdown_is_an_error(ask_node, program, tmp_path, stop):
     flags = "--limit", "grace=0", "--limit", "lease=3", "--ai-sdk", "6"
     with Serve(tmp_path, "tests.support.lab:graph", *flags) as server, ExitStack() as stack:
-        chats = [Site(ask_node, stack, kind, server.url).chat(thread=kind) for kind in KINDS]
+        site = f"server {{ listen 127.0.0.1:{{port}}; location / {{ proxy_pass {server.url}; }} }}"
+        urls = server.url, stack.enter_context(Nginx(program, tmp_path, site)).url
+        sites = [Site(ask_node, stack, kind, url) for kind in KINDS for url in urls]
+        chats = [each.chat(thread=f"thread-{number}") for number, each in enumerate(sites)]
         for chat in chats:
             chat.begin(f"hold {tmp_path}/never")
             chat.stock.until_shown("half")

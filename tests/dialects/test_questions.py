@@ -4,7 +4,7 @@ import json
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import ModelRetryMiddleware
+from langchain.agents.middleware import HumanInTheLoopMiddleware, ModelRetryMiddleware, after_model
 from langchain_core.tools import tool
 from langgraph.types import interrupt
 
@@ -208,6 +208,38 @@ def test_browser_tools_run_once_each_and_their_results_reach_the_model(serve, po
     run = chat.check()
     assert (sorted(run.answers[1].split(" | ")), run.end.type) == (["Oslo", "Oslo", "looked"], "done")
     assert len([event for event in chat.events if event.type == "start"]) == 2
+
+
+def test_a_browser_tool_beside_an_approval(serve, sent, front_end):
+    calls = [call("where", precise=True), call("send", to="ann")]
+    agent = graphs.agent([where, graphs.mailer(sent)], calls, gated=["send"], interrupt_mode="per_call")
+    chat = browser_chat(serve(agent, browser_tools=["where"]))
+    chat.begin("Hello", wait=True)
+    if front_end == "ag-ui":
+        (question,), (browser, _) = (
+            chat.stock.shown["interrupts"],
+            sorted(open_calls(chat), key=lambda each: each["function"]["name"] != "where"),
+        )
+        result = {"id": "own", "role": "tool", "toolCallId": browser["id"], "content": "Oslo"}
+        chat.run(answers={question["id"]: True}, add=[result])
+    else:
+        shown = chat.stock.do("approve", responses=[{"id": chat.approvals[0]["id"], "approved": True}])
+        assert len(shown["toolCalls"]) == 1
+    assert (chat.check().answers[-1], sent) == ("Oslo | sent to ann", ["ann"])
+
+
+@ai_sdk_only
+def test_an_approved_call_that_never_starts_is_not_shown_as_denied(serve, sent):
+    @after_model
+    def explode(state, runtime):
+        raise OSError
+
+    model = ScriptedModel(Reply(tool_calls=[call("send", to="ann")]))
+    middleware = [explode, HumanInTheLoopMiddleware({"send": True})]
+    chat = serve(create_agent(model, [graphs.mailer(sent)], middleware=middleware)).chat()
+    (question,) = chat.say().of("interrupt")
+    assert chat.answer(question.options[0]).end.type == "error"
+    assert [part["state"] for part in chat.parts if part["type"] == "tool-send"] == ["output-error"]
 
 
 def test_a_browser_tools_failure_reaches_the_model(serve):

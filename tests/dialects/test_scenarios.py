@@ -1,4 +1,4 @@
-"""Every translation scenario that any client can play, and the generated graphs, through each stock client."""
+"""The translation scenarios that any client can play, generated graphs included, through each one."""
 
 import importlib
 import inspect

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
 
 from graphwire.dialects.ask import Json
 from graphwire.dialects.settings import Settings
@@ -25,7 +24,6 @@ from graphwire.events import (
     Terminal,
     Token,
     Tool,
-    Usage,
     merge_text,
     to_json,
 )
@@ -33,25 +31,8 @@ from graphwire.events.view import MessageView, StepView, ToolView
 
 TextKind = type[Token] | type[Reasoning]
 
-CARD_FAULTS = {"failed": "The tool failed.", "cancelled": "The call was cancelled."}
-
 _NOT_STARTED = Start("", "", PROTOCOL)
 _LONGEST_LIVE_BATCH = 32
-
-
-def present(**fields: Any) -> Json:
-    """Both protocols fail on a null where a field should be absent."""
-    return {name: value for name, value in fields.items() if value is not None}
-
-
-def usage_fields(usage: Usage) -> Json:
-    sent, made, total = usage.input_tokens, usage.output_tokens, usage.total_tokens
-    return {"inputTokens": sent, "outputTokens": made, "totalTokens": total}
-
-
-def about(message: MessageView) -> Json:
-    """What neither protocol has a field for."""
-    return present(role=message.role, task=message.task, status=message.status)
 
 
 class Encoder(ABC):

@@ -32,7 +32,7 @@ def ai_sdk_routes(api: Api) -> list[BaseRoute]:
 
 async def _post(call: Call) -> Response:
     ask, continued = read(await call.body(dict[str, Any]), call.request.headers.get("idempotency-key"))
-    encoder = AiSdkEncoder(call.api.dialects, ask.replies.results)
+    encoder = AiSdkEncoder(call.api.dialects, ask.replies)
     started = await asks.open_turn(call, ask)
     if started and not started.joined:
         return stream_as(call, started.run, encoder, headers=_HEADERS)

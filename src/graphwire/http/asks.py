@@ -18,6 +18,9 @@ from graphwire.runs.service import Started
 from graphwire.runs.turns import StoredTurn
 
 _RECENT_TURNS = 20
+_HOW_TO_EDIT = (
+    "Give a new message a new id. To edit, send `messageId` (AI SDK) or `forwardedProps.edit` (AG-UI)."
+)
 
 
 async def open_turn(call: Call, ask: Ask) -> Started | None:
@@ -28,11 +31,13 @@ async def open_turn(call: Call, ask: Ask) -> Started | None:
         return None
     known = await _turn_of(call, ask, said)
     if ask.replies.values:
-        if known is None:
+        asking = known or await turns.newest(call.runs, call.user, ask.thread)
+        if asking and not known and not _same_text(call, said, asking.start):
             raise BadInput("Send either answers or a new message, which abandons the questions.")
         return None
     if known and not ask.branch:
-        _check_unchanged(call, said, known.start)
+        if not _same_text(call, said, known.start):
+            raise BadInput(f"The message {said.id[:80]!r} was already sent with other text. {_HOW_TO_EDIT}")
         return None
     state = {key: ask.state[key] for key in call.runs.runner.policy.input_keys if key in ask.state}
     if known and ask.branch == "regenerate":
@@ -85,16 +90,11 @@ async def _turn_of(call: Call, ask: Ask, said: Said) -> StoredTurn | None:
     return None
 
 
-def _check_unchanged(call: Call, said: Said, start: Start) -> None:
+def _same_text(call: Call, said: Said, start: Start) -> bool:
+    """The log has the text redacted, and its parts joined."""
     redact = call.runs.runner.policy.redact or str
-    # A client that loaded the thread has the redacted text.
-    if "".join((start.message or "").split()) not in (
-        "".join(t.split()) for t in (said.text, redact(said.text))
-    ):
-        raise BadInput(
-            f"The message {said.id[:80]!r} was already sent with other text. Give a new message a new id. "
-            "To edit, send `messageId` (AI SDK) or `forwardedProps.edit` (AG-UI)."
-        )
+    logged, *sent = ("".join(text.split()) for text in (start.message or "", said.text, redact(said.text)))
+    return logged in sent
 
 
 def _input(call: Call, said: Said, state: Mapping[str, Any]) -> Any:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from graphwire.dialects.ask import Json
-from graphwire.dialects.encoder import present
+from graphwire.dialects.fields import present
 from graphwire.events import Task
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from graphwire.dialects.ag_ui.request import RESULT_PREFIX
 from graphwire.dialects.ask import Json
-from graphwire.dialects.encoder import CARD_FAULTS, present
+from graphwire.dialects.fields import CARD_FAULTS, present
 from graphwire.dialects.turn import TurnState
 from graphwire.events import to_json
 from graphwire.events.view import ToolView

@@ -3,15 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from msgspec import to_builtins
-
 from graphwire.dialects.ag_ui import outcome
 from graphwire.dialects.ag_ui.areas import Areas
 from graphwire.dialects.ag_ui.calls import Calls
 from graphwire.dialects.ag_ui.request import RunAgentInput, own_results
 from graphwire.dialects.ag_ui.snapshots import Snapshots
 from graphwire.dialects.ask import Json
-from graphwire.dialects.encoder import Encoder, TextKind, about, present
+from graphwire.dialects.encoder import Encoder, TextKind
+from graphwire.dialects.fields import about, content, present
 from graphwire.dialects.settings import Settings
 from graphwire.dialects.turn import user_message_id
 from graphwire.events import Citation, Data, Done, Error, Start, State, Task, Terminal, Token
@@ -97,8 +96,7 @@ class AgUiEncoder(Encoder):
 
     def _activity(self, part: StepView | Citation) -> Json:
         kind = "stage" if isinstance(part, StepView) else "citation"
-        content = {name: value for name, value in to_builtins(part).items() if name not in ("type", "id")}
-        return present(activityType=kind, content=content, subagentRunId=self._areas.owner(part.task))
+        return present(activityType=kind, content=content(part), subagentRunId=self._areas.owner(part.task))
 
     def _send_state(self, values: Mapping[str, Any]) -> None:
         """A patch leaves the client's own keys alone."""

@@ -6,7 +6,7 @@ from typing import Any
 from graphwire.dialects.ag_ui.areas import Areas
 from graphwire.dialects.ag_ui.request import RunAgentInput
 from graphwire.dialects.ask import Json
-from graphwire.dialects.encoder import present, usage_fields
+from graphwire.dialects.fields import describe, present, usage_fields
 from graphwire.dialects.turn import TurnState
 from graphwire.events import Done, Error, Interrupt
 
@@ -44,7 +44,6 @@ def paused(request: RunAgentInput, turn: TurnState, areas: Areas, shown_calls: C
 
 def _interrupt(question: Interrupt, owner: str | None, shown_calls: Container[str]) -> Json:
     call = next((id for id in question.tools or () if id in shown_calls), None)
-    known = present(options=question.options, approval=question.approval, toolCallIds=question.tools)
     return present(
         id=question.id,
         reason="tool_call" if call else "confirmation" if question.approval else "input_required",
@@ -52,7 +51,7 @@ def _interrupt(question: Interrupt, owner: str | None, shown_calls: Container[st
         toolCallId=call,
         responseSchema={"enum": question.options} if question.options else None,
         subagentRunId=owner,
-        metadata={"value": question.value, **known},
+        metadata=describe(question),
     )
 
 

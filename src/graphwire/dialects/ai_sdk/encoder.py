@@ -4,13 +4,13 @@ A turn is one assistant message, with the id of its first run, and one step. Tha
 any of it, even text from before a pause.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from graphwire.dialects.ai_sdk import parts
 from graphwire.dialects.ai_sdk.tools import ONLY_ON_7, Tools, input_delta
-from graphwire.dialects.ask import Json
-from graphwire.dialects.encoder import Encoder, TextKind, present, usage_fields
+from graphwire.dialects.ask import Json, Replies
+from graphwire.dialects.encoder import Encoder, TextKind
+from graphwire.dialects.fields import present, usage_fields
 from graphwire.dialects.settings import Settings
 from graphwire.dialects.turn import user_message_id
 from graphwire.events import Citation, Data, Error, Paused, Reasoning, Start, State, Task, Terminal, Token
@@ -21,9 +21,9 @@ _RETRACTED = "The answer was rewritten, which AI SDK 6 cannot show. Load the cha
 
 
 class AiSdkEncoder(Encoder):
-    def __init__(self, settings: Settings, own_results: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, settings: Settings, replies: Replies | None = None) -> None:
         super().__init__(settings)
-        self._tools = Tools(settings.ai_sdk, own_results or {})
+        self._tools = Tools(settings.ai_sdk, replies or Replies())
         self._questions: dict[str, bool] = {}
         """Those that are data parts, and whether each is pending."""
         self._begun = False

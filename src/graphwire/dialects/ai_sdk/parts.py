@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from msgspec import to_builtins
-
 from graphwire.dialects.ask import Json
 from graphwire.dialects.attachments import WEB_URL
-from graphwire.dialects.encoder import about, present
+from graphwire.dialects.fields import about, content, describe, present
 from graphwire.events import Citation, Data, Interrupt
 from graphwire.events.view import MessageView, StepView, TaskView
 
@@ -18,8 +16,7 @@ def provider_metadata(message: MessageView) -> Json:
 
 
 def progress(view: TaskView | StepView) -> Json:
-    data = {name: value for name, value in to_builtins(view).items() if name not in ("type", "id")}
-    return _data("task" if isinstance(view, TaskView) else "stage", view.id, data)
+    return _data("task" if isinstance(view, TaskView) else "stage", view.id, content(view))
 
 
 def custom(event: Data) -> Json:
@@ -29,11 +26,6 @@ def custom(event: Data) -> Json:
 
 def state(values: Json) -> Json:
     return _data("state", "state", values)
-
-
-def describe(question: Interrupt) -> Json:
-    known = present(options=question.options, approval=question.approval, toolCallIds=question.tools)
-    return {"id": question.id, "value": question.value, **known}
 
 
 def interrupt(question: Interrupt, *, pending: bool) -> Json:

@@ -1,12 +1,10 @@
 """Tool cards as tool parts, and the chunks that bring a client's part to the same state."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from graphwire.dialects.ai_sdk.parts import describe
 from graphwire.dialects.answers import approvals
-from graphwire.dialects.ask import Json
-from graphwire.dialects.encoder import CARD_FAULTS
+from graphwire.dialects.ask import Json, Replies
+from graphwire.dialects.fields import CARD_FAULTS, describe
 from graphwire.dialects.turn import TurnState
 from graphwire.events import Interrupt
 from graphwire.events.view import ToolView
@@ -16,8 +14,8 @@ ONLY_ON_7 = {"needs": "AI SDK 7. For 6, give graphwire ai_sdk=6 or --ai-sdk 6."}
 
 
 class Tools:
-    def __init__(self, major: int, own_results: Mapping[str, Any]) -> None:
-        self._major, self._own_results = major, own_results
+    def __init__(self, major: int, replies: Replies) -> None:
+        self._major, self._replies = major, replies
         self._requested: dict[str, tuple[str, Interrupt]] = {}
         """The approvals of the pause that the turn is in."""
         self._handed: set[str | None] = set()
@@ -60,14 +58,19 @@ class Tools:
             case "preparing" | "running":
                 return {"state": "input-available"}
             case "done":
-                hidden = self._own_results.get(card.id) if turn.was_handed_over(card) else None
+                hidden = self._replies.results.get(card.id) if turn.was_handed_over(card) else None
                 return {"state": "output-available", "output": card.result if hidden is None else hidden}
-            case "cancelled" if card.id in self._undecided:
+            case "cancelled" if self._was_denied(card):
                 return {
                     "state": "output-denied",
                     "approval": {"id": self._undecided[card.id], "approved": False},
                 }
         return {"state": "output-error", "errorText": CARD_FAULTS[card.status]}
+
+    def _was_denied(self, card: ToolView) -> bool:
+        """An approved call is cancelled too, if the run ends before it starts."""
+        verdict = self._replies.verdicts.get(self._undecided.get(card.id, ""))
+        return card.id in self._undecided and not (verdict and verdict.approved)
 
     def _waiting(self, card: ToolView) -> Json:
         if card.id in self._requested:
