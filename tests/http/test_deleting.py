@@ -5,10 +5,10 @@ import threading
 import redis
 from langgraph.checkpoint.memory import InMemorySaver
 
-from graphwire import Error, MemoryStore, Wire
+from graphwire import Done, Error, MemoryStore, Wire
 from tests.support import lab
 from tests.support.client import refusal
-from tests.support.servers import Redis
+from tests.support.servers import Redis, wait_until
 
 
 class Lagging(MemoryStore):
@@ -18,11 +18,13 @@ class Lagging(MemoryStore):
         vars(self).update(vars(store))
         self.answering = threading.Event()
         self.answering.set()
+        self.held_up = False
 
     def without_waiting(self):
         return None
 
     def read(self, cursors):
+        self.held_up = not self.answering.is_set()
         self.answering.wait(60)
         return super().read(cursors)
 
@@ -42,6 +44,23 @@ def test_a_follower_that_misses_the_ending_is_told_that_the_run_is_gone(serve, t
     ]
     assert (events[-1].type, follower.ids[-1]) == ("error", None)
     assert refusal(other.get(f"/runs/{reader.run}/events")) == (404, "not_found")
+
+
+def test_a_run_that_ends_in_the_middle_of_a_poll_is_not_taken_for_deleted(serve, tmp_path):
+    store = MemoryStore()
+    lagging = Lagging(store)
+    owner, other = (serve(Wire(lab.graph, store=each, checkpointer="memory")) for each in (store, lagging))
+    with (
+        owner.start("t", message=f"endless {tmp_path}/count") as reader,
+        other.follow(reader.run) as follower,
+    ):
+        follower.until_text("more")
+        lagging.answering.clear()
+        wait_until(lambda: lagging.held_up)
+        owner.post("/threads/t/cancel", json={}).raise_for_status()
+        lagging.answering.set()
+        assert follower.rest() == reader.rest()
+    assert follower.events[-1] == Done("cancelled")
 
 
 def test_a_full_redis_is_unhealthy_and_can_still_be_emptied(serve, program, tmp_path):

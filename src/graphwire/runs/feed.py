@@ -23,11 +23,10 @@ class Chunk:
         self.after, self.last, self.frames, self.final, self._events = after, last, frames, final, events
 
     @classmethod
-    def read(cls, page: bytes, after: int, end: int | None) -> "Chunk":
-        """From a page of the store. `end` is the run's length, if it has ended."""
+    def read(cls, page: bytes, after: int) -> "Chunk":
+        """From a page of the store. Only it can say if it is the last: the run's record may be older."""
         rest = frames.skip(page, after)
-        last = after + frames.count(rest)
-        return cls(after, last, rest, last == end)
+        return cls(after, after + frames.count(rest), rest, frames.ends_run(rest))
 
     @property
     def events(self) -> Sequence[Event]:

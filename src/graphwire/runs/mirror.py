@@ -83,7 +83,7 @@ def _deliver(feed: Feed, run: Run | None, page: bytes) -> None:
     if run is None or not page:
         feed.close(NotFound("There is no such run."))
         return
-    chunk = Chunk.read(page, feed.length, run.length if run.ending else None)
+    chunk = Chunk.read(page, feed.length)
     feed.publish(chunk)
     if chunk.last < run.length:
         feed.advance(run.length, run.ending is not None)

@@ -161,13 +161,12 @@ class Recording:
         """Another worker took this one for dead, and wrote the ending."""
         if not self.length:
             raise StoreUnavailable("The claim on this thread ran out before the run began.")
-        rest = Chunk.read(page, self.length, None)
-        if not rest.events or not _ending(rest.events[-1]):
+        rest = Chunk.read(page, self.length)
+        if not rest.final:
             return self._give_up(self._failure(*WORKER_LOST))
         self._abandon()
         if self._meter:
             self._meter.over()  # the ending was counted where it was written
-        rest.final = True
         return rest
 
     def _give_up(self, error: Error) -> Chunk:

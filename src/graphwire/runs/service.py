@@ -75,9 +75,11 @@ class Runs:
         with nullcontext(live.feed) if live and live.stored else self._mirror.watch(run) as feed:
             while after < feed.length or not feed.over:
                 if after < feed.length:
-                    chunk = feed.following(after) or await self._read(run.id, after, feed)
+                    chunk = feed.following(after) or await self._read(run.id, after)
                     after = chunk.last
                     yield chunk
+                    if chunk.final:
+                        return
                 else:
                     await feed.changed()
                     if after >= feed.length and not feed.over:
@@ -87,11 +89,10 @@ class Runs:
             if feed.farewell:
                 yield feed.farewell
 
-    async def _read(self, run: str, after: int, feed: Feed) -> Chunk:
+    async def _read(self, run: str, after: int) -> Chunk:
         await asyncio.sleep(0)  # a long replay to a fast reader must not hold the loop
         (page,) = await self._call(lambda store: store.read([(run, after)]))
-        ended = feed.over and not feed.farewell and not feed.error
-        chunk = Chunk.read(page, after, feed.length if ended else None)
+        chunk = Chunk.read(page, after)
         if not chunk.frames:
             raise NotFound("There is no such run.")
         return chunk

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from graphwire.events import Event, from_json, to_sse
 
+_ENDINGS = (b"\nevent: done\n", b"\nevent: paused\n", b"\nevent: error\n")
+
 
 def encode(events: Iterable[Event], after: int) -> bytes:
     return b"".join([to_sse(event, position) for position, event in enumerate(events, after + 1)])
@@ -16,6 +18,10 @@ def decode(frames: bytes) -> list[Event]:
 def count(frames: bytes) -> int:
     # JSON escapes its line breaks, so a blank line is always the end of a frame.
     return frames.count(b"\n\n")
+
+
+def ends_run(frames: bytes) -> bool:
+    return frames.startswith(_ENDINGS, max(frames.rfind(b"\nevent: "), 0))
 
 
 def skip(frames: bytes, after: int) -> bytes:
