@@ -184,8 +184,10 @@ def test_the_api_keeps_to_its_description(serve, tmp_path):
     client = serve(auth=graphwire.PUBLIC)
     command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"]
     options = ["--max-examples", "15", "--seed", "1", "--generation-database", "none", "--no-color"]
-    # Which fields go together, and which input keys are allowed, is more than the schema says.
-    options += ["--exclude-checks", "positive_data_acceptance", "--suppress-health-check", "all"]
+    options += ["--suppress-health-check", "all"]
+    # These two bodies are other projects' formats, where a well-formed request may still ask for nothing.
+    dialects = '[[operations]]\ninclude-path-regex = "^/(ag-ui|ai-sdk)$"\n'
+    (tmp_path / "schemathesis.toml").write_text(f"{dialects}checks.positive_data_acceptance.enabled = false")
     url = str(client.base_url.join("/openapi.json"))
     result = subprocess.run([*command, url, *options], capture_output=True, text=True, cwd=tmp_path)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -1,6 +1,6 @@
 """The API's description, built from the types that the routes use."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -9,6 +9,7 @@ import msgspec
 from graphwire.dialects.ag_ui.request import RunAgentInput
 from graphwire.dialects.ai_sdk.request import ChatRequest
 from graphwire.events import PROTOCOL
+from graphwire.http.parsing import CONTROLS, DIGITS, THREADS_CURSOR
 from graphwire.http.problems import PROBLEM_TYPE, Problem
 from graphwire.http.shapes import Cancel, Cancelled, Health, NewRun, RunStarted, Threads
 from graphwire.runs.history import History
@@ -25,7 +26,7 @@ _STREAM = {
 _NOTHING_LEFT = {"description": "The run has ended, and there are no further events."}
 
 
-def describe(limits: Limits, root: str, more_paths: Mapping[str, Any]) -> _Json:
+def describe(limits: Limits, input_keys: Collection[str], root: str, more_paths: Mapping[str, Any]) -> _Json:
     types = (
         NewRun,
         RunStarted,
@@ -39,6 +40,7 @@ def describe(limits: Limits, root: str, more_paths: Mapping[str, Any]) -> _Json:
         ChatRequest,
     )
     _, schemas = msgspec.json.schema_components(types, ref_template=_SCHEMAS)
+    _add_rules(schemas[NewRun.__name__], limits, input_keys)
     return {
         "openapi": "3.1.0",
         "info": {"title": "graphwire", "version": str(PROTOCOL)},
@@ -48,28 +50,47 @@ def describe(limits: Limits, root: str, more_paths: Mapping[str, Any]) -> _Json:
     }
 
 
+def _id(limits: Limits, without: str = "") -> _Json:
+    pattern = f"^[^{CONTROLS}{without}]+$"
+    return {"type": "string", "minLength": 1, "maxLength": limits.id_length, "pattern": pattern}
+
+
+def _add_rules(new_run: _Json, limits: Limits, input_keys: Collection[str]) -> None:
+    """What the type cannot say: which fields go together, and this server's keys and lengths."""
+    fields = new_run["properties"]
+    fields["message_id"] = fields["replaces"] = _id(limits)
+    fields["input"] = _only({key: {} for key in input_keys})
+    turn = {name: fields[name] for name in ("message", "input", "message_id", "replaces")}
+    forms = {"message": turn, "input": turn, **{name: {name: fields[name]} for name in ("resume", "retry")}}
+    new_run["anyOf"] = [{**_only(allowed), "required": [name]} for name, allowed in forms.items()]
+
+
+def _only(properties: _Json) -> _Json:
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
 def _paths(limits: Limits) -> _Json:
-    id = {"type": "string", "minLength": 1, "maxLength": limits.id_length}
+    id, number = _id(limits, "/"), {"type": "integer", "maximum": 10**DIGITS - 1}
     thread, run = _parameter("thread", "path", id), _parameter("run", "path", id)
     position = [
-        _parameter("after", "query", {"type": "integer", "minimum": 0}),
-        _parameter("Last-Event-ID", "header", {"type": "string", "pattern": "^[0-9]*$"}),
+        _parameter("after", "query", {**number, "minimum": 0}),
+        _parameter("Last-Event-ID", "header", {"type": "string", "pattern": f"^[0-9]{{0,{DIGITS}}}$"}),
     ]
     start = operation(
         "Start a run. With `Accept: text/event-stream`, also stream it.",
-        [thread, _parameter("Idempotency-Key", "header", id), *position],
+        [thread, _parameter("Idempotency-Key", "header", _id(limits)), *position],
         {200: _STREAM, 201: _json(RunStarted), 204: _NOTHING_LEFT},
         (404, 409, 429),
         body=_json(NewRun),
     )
     cancel = operation("Stop the active run.", [thread], {200: _json(Cancelled)}, (404,), body=_json(Cancel))
     events = operation("Follow a run.", [run, *position], {200: _STREAM, 204: _NOTHING_LEFT}, (404,))
-    turn = _parameter("before", "query", {"type": "integer", "minimum": 1})
+    turn = _parameter("before", "query", {**number, "minimum": 1})
     history = operation("Read a thread.", [thread, turn, _limit(TURNS_PAGE)], {200: _json(History)}, (404,))
     delete = operation(
         "Delete a thread and its checkpoints.", [thread], {204: {"description": "Gone."}}, (404, 409)
     )
-    cursor = _parameter("before", "query", {"type": "string"})
+    cursor = _parameter("before", "query", {"type": "string", "pattern": f"^{THREADS_CURSOR.pattern}$"})
     threads = operation("List the user's threads.", [cursor, _limit(THREADS_PAGE)], {200: _json(Threads)})
     return {
         "/threads/{thread}/runs": {"post": start},

@@ -1,6 +1,5 @@
 """Reads what a client sent, within the limits."""
 
-import base64
 import re
 from typing import Any
 
@@ -11,9 +10,12 @@ from graphwire.errors import BadInput, TooLarge
 from graphwire.http.problems import NotJson
 from graphwire.runs.limits import Limits
 
-_NOT_IN_IDS = re.compile("[\x00-\x1f\x7f-\x9f/\ud800-\udfff]")
-_WHOLE_NUMBER = re.compile("[0-9]{1,15}")
-_THREADS_CURSOR = re.compile(r"([0-9]{1,17})\.(.+)")
+CONTROLS = r"\x00-\x1f\x7f-\x9f"
+DIGITS = 15
+THREADS_CURSOR = re.compile(r"([0-9]{1,17})\.((?:[0-9a-f]{2})+)")
+
+_NOT_IN_IDS = re.compile(f"[{CONTROLS}/\ud800-\udfff]")
+_WHOLE_NUMBER = re.compile(f"[0-9]{{1,{DIGITS}}}")
 
 
 async def read_json(request: Request, limits: Limits) -> Any:
@@ -76,14 +78,11 @@ def whole_number(text: str, name: str, least: int = 0, most: int | None = None) 
 
 
 def write_cursor(updated: int, thread: str) -> str:
-    return base64.urlsafe_b64encode(f"{updated}.{thread}".encode()).decode().rstrip("=")
+    return f"{updated}.{thread.encode().hex()}"
 
 
 def read_cursor(cursor: str) -> tuple[int, str]:
-    try:
-        found = _THREADS_CURSOR.fullmatch(base64.urlsafe_b64decode(f"{cursor}==").decode())
-    except ValueError:
-        found = None
+    found = THREADS_CURSOR.fullmatch(cursor)
     if found is None:
         raise BadInput("`before` must be the `next` of an earlier page.")
-    return int(found[1]), found[2]
+    return int(found[1]), bytes.fromhex(found[2]).decode(errors="replace")

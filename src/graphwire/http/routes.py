@@ -118,6 +118,5 @@ async def _health(call: Call) -> Response:
 
 
 async def _openapi(call: Call) -> Response:
-    return json_response(
-        openapi.describe(call.limits, call.request.scope.get("root_path", ""), call.api.paths)
-    )
+    keys, root = call.runs.runner.policy.input_keys, call.request.scope.get("root_path", "")
+    return json_response(openapi.describe(call.limits, keys, root, call.api.paths))
