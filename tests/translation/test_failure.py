@@ -204,3 +204,12 @@ def test_continuing_a_failed_run_sends_the_answer_that_it_had_committed(io, libr
     chat = library(io.graph(io.speaker("answer", ScriptedModel("Committed")), fails_once(), saver=True))
     assert chat.say().answers == []
     assert chat.send(None).answers == ["Committed"]
+
+
+def test_the_failures_log_line_has_the_run_the_thread_and_the_user_but_no_text(io, library, caplog):
+    def refuse(state):
+        raise graphwire.PublicError(f"No to {state['messages'][-1].content}")
+
+    run = library(io.graph(refuse)).say("PRIVATE", user="ann")
+    (line,) = (each.getMessage() for each in caplog.records if each.levelname == "ERROR")
+    assert line == f"app_error ref={run.end.ref} run={run[0].run} thread='thread' user='ann'"

@@ -88,10 +88,11 @@ def test_the_middlewares_question_for_each_call_is_answered(show):
     page = show(graphs.paying_agent(paid, "Ann", "Bob", review=True, interrupt_mode="per_call"))
     ask(page, status="paused")
     button(card(page, "Run pay?").filter(has_text="Ann"), "Reject").click()
-    button(card(page, "Run pay?").filter(has_text="Bob"), "Approve").click()
+    button(card(page, "Run pay?").filter(has_text="Bob"), "Edit").click()
+    page.get_by_label("Arguments").fill('{"to": "Bob", "amount": 1}')
     button(page, "Send answers").click()
     ends(page, "done")
-    assert paid == [("Bob", 10)]
+    assert paid == [("Bob", 1)]
 
 
 def test_a_breakpoint_offers_to_continue(show):

@@ -60,7 +60,7 @@ def admit(store: Store, claim: Claim, request: Request) -> Admission | str:
     verdict = hold(store, claim)
     if verdict.outcome == "joined":
         return verdict.run
-    thread = verdict.thread
+    thread, request = verdict.thread, dataclasses.replace(request, user=claim.user)
     continues = request.continues and thread.ending not in (None, "complete")
     opening = Opening(thread.turn + (not continues), continues, time.time(), "")
     if request.replaces is not None and not request.continues:

@@ -17,10 +17,10 @@ from graphwire.capture.selfcheck import check_capture
 from graphwire.capture.shape import shape_of
 from graphwire.capture.signals import Failure, Signal
 from graphwire.capture.transcript import Transcript
-from graphwire.events import PROTOCOL, Event, Start
-from graphwire.events.values import plain
+from graphwire.events import PROTOCOL, Error, Event, Start
+from graphwire.events.values import clean_text, plain
 from graphwire.policy import Policy
-from graphwire.runs import resuming
+from graphwire.runs import log, resuming
 from graphwire.translate.diagnostics import Observer
 from graphwire.translate.memory import Memory
 from graphwire.translate.outbox import Batch
@@ -41,6 +41,8 @@ class Request:
     """The first run of the turn that this one replaces, with every turn after it."""
     branch_at: float | None = None
     """When the replaced run was claimed, by `time.time()`."""
+    user: str | None = None
+    """For the log. It is set when the thread is claimed."""
     raw: bool = False
     """Also give the observer LangGraph's own stream parts."""
 
@@ -76,7 +78,7 @@ class Execution:
         """`wake(urgent)` says that `drain` has something. It runs under a lock, so it must only signal."""
         check_capture()
         self._graph, self._request, self._wake = graph, request, wake
-        self._input = request.input
+        self._input, self._ids = request.input, (run, thread, request.user)
         config = request.config or {}
         self._config: RunnableConfig = {
             **config,
@@ -95,7 +97,7 @@ class Execution:
             request.message_id,
             request.replaces,
         )
-        self._translator = Translator(start, policy, shape_of(graph), memory, observer)
+        self._translator = Translator(start, policy, shape_of(graph), memory, self._report, observer)
         # Reentrant, since encoding a value or redacting it runs the app's code, which may report progress.
         self._lock = threading.RLock()
         key = inputs.answer_key(graph, policy)
@@ -172,6 +174,9 @@ class Execution:
                 self._fail(error)
             if outbox.urgent is not was_urgent or (was_empty and translator.has_output):
                 self._wake(outbox.urgent)
+
+    def _report(self, failure: Failure) -> Error:
+        return log.failure(clean_text(failure.code), clean_text(failure.message), *self._ids, failure.cause)
 
     def _fail(self, error: Exception) -> None:
         self._driver.stop(None)

@@ -32,7 +32,8 @@ def failure(
     cause: BaseException | None = None,
     level: int = logging.ERROR,
 ) -> Error:
-    """The event for a failure outside the graph, with a `ref` that finds its line in the log."""
+    """The event for a failure, with a `ref` that finds its line in the log."""
     ref = secrets.token_hex(6)
-    note(level, f"{code} ref={ref}", run, thread, user, cause)
+    # With a cause, the message may be the app's, and quote the user.
+    note(level, f"{code} ref={ref}" + ("" if cause else f" {message!r}"), run, thread, user, cause)
     return Error(code, message, ref)

@@ -59,7 +59,9 @@ class Questions:
                 self._tasks.announce(work)
                 unrun = self._cards.unrun(work) if not tools else []
                 tools = tools or [each.id for each in _gated(value, unrun, alone=per_graph[work.parent] == 1)]
-            options, approval = _options(value, plain(question.schema), self._policy)
+            schema = plain(question.schema)
+            value = _with_decisions(value, schema)
+            options, approval = _options(value, schema, self._policy)
             self._outbox.emit(
                 Interrupt(question.id, value, work.id if work else None, tools or None, options, approval)
             )
@@ -95,6 +97,16 @@ def _requested(requests: list[dict[str, Any]], unrun: list[Card]) -> list[Card]:
     return list(gated.values())
 
 
+def _with_decisions(value: Any, schema: Any) -> Any:
+    """A request about one call says what it allows only in its schema, which clients do not get."""
+    match value, schema:
+        case {"type": "tool_approval"}, {"discriminator": {"mapping": mapping}}:
+            return {**value, "allowed_decisions": list(mapping)}
+        case {"type": "tool_approval"}, {"properties": {"type": {"const": only}}}:
+            return {**value, "allowed_decisions": [only]}
+    return value
+
+
 def _options(value: Any, schema: Any, policy: Policy) -> tuple[list[Any] | None, bool]:
     """The known answers, and whether they are Approve and Reject."""
     pair = plain(policy.approval_values)
@@ -105,8 +117,8 @@ def _options(value: Any, schema: Any, policy: Policy) -> tuple[list[Any] | None,
             allowed = [each for each in _DECISIONS if all(each in _allowed(config) for config in configs)]
             options = [{"decisions": [{"type": each} for _ in requests]} for each in allowed]
             return options or None, len(options) == 2
-        case {"type": "tool_approval"}, {"discriminator": {"mapping": mapping}}:
-            options = [{"type": each} for each in _DECISIONS if each in mapping]
+        case {"type": "tool_approval", "allowed_decisions": [*allowed]}, _:
+            options = [{"type": each} for each in _DECISIONS if each in allowed]
             return options or None, len(options) == 2
         case _, {"enum": [*options]}:
             return options, options == pair

@@ -1,9 +1,7 @@
 """Routes each signal of one run to the part that it concerns, and ends the run exactly once."""
 
-import logging
-import secrets
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
 from msgspec.structs import replace
@@ -37,7 +35,6 @@ from graphwire.capture.signals import (
 from graphwire.events import Done, Error, Paused, Start, Task, Terminal, Usage
 from graphwire.events.parts import Ending
 from graphwire.events.types import TaskStatus
-from graphwire.events.values import clean_text
 from graphwire.policy import Policy
 from graphwire.translate.answer import Answers
 from graphwire.translate.authors import Authors
@@ -55,15 +52,21 @@ from graphwire.translate.state import SharedState
 from graphwire.translate.tasks import ENDED, PAUSED, Tasks, Work
 from graphwire.translate.visibility import judge
 
-logger = logging.getLogger("graphwire")
-
 
 class Translator:
     """Not thread-safe: its owner holds a lock."""
 
     def __init__(
-        self, start: Start, policy: Policy, shape: Shape, memory: Memory, observer: Observer | None = None
+        self,
+        start: Start,
+        policy: Policy,
+        shape: Shape,
+        memory: Memory,
+        report: Callable[[Failure], Error],
+        observer: Observer | None = None,
     ) -> None:
+        """`report` logs a failure's cause, and gives the event that refers to it."""
+        self._report = report
         self._start, self._policy, self._shape, self._memory = start, policy, shape, memory
         self.outbox = outbox = Outbox(memory, policy.redact, observer)
         self.ended = self._begun = False
@@ -242,12 +245,7 @@ class Translator:
         if failure is None:
             self._end("cancelled", self._done("cancelled"))
             return
-        ref, start = secrets.token_hex(6), self._start
-        message = "Run %s on thread %r failed with %s (ref %s): %r"
-        logger.error(
-            message, start.run, start.thread, failure.code, ref, failure.message, exc_info=failure.cause
-        )
-        self._end("failed", Error(clean_text(failure.code), clean_text(failure.message), ref))
+        self._end("failed", self._report(failure))
 
     def abort_on_fault(self, error: Exception) -> None:
         """For a fault in `redact`, an observer or this package. Nothing held back is sent."""

@@ -49,7 +49,8 @@ function plainAsk({ value, options = [], approval }: InterruptEvent): Ask {
   const ask = { choices, forms: choices.length > 0 ? [] : [freeForm] };
   if (typeof value === "string") return { ...ask, prompt: value };
   if (!isFields(value)) return { ...ask, details: value ?? undefined };
-  if (value.type === "tool_approval") return { ...ask, ...describeAction(value) };
+  if (value.type === "tool_approval" && Array.isArray(value.allowed_decisions))
+    return reviewAsk(value, value.allowed_decisions);
   if (Array.isArray(value.breakpoint)) {
     const proceed = choices.map((choice) => ({ ...choice, label: t.continue, primary: true }));
     return { ...ask, prompt: t.breakpoint(value.breakpoint.join(", ")), choices: proceed };
