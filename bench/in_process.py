@@ -92,21 +92,33 @@ def measure(name: str, case: Case, memory: bool = False) -> float:
     runs = _runs_for(name, case)
     turns = [runs.prepare(case) for _ in range(case.runs)]
 
-    async def one_by_one():
-        return [await runs.astream(*turn) for turn in turns]
+    outputs = []
 
-    gc.freeze()  # or a full collection of everything imported would fall on some rounds only
-    with asyncio.Runner() as runner:
-        runner.get_loop()
-        if memory:
-            tracemalloc.start()
-        began = time.process_time()
-        outputs = [runs.stream(*turn) for turn in turns] if case.is_sync else runner.run(one_by_one())
-        spent, (_, peak) = time.process_time() - began, tracemalloc.get_traced_memory()
-        tracemalloc.stop()
+    def one_by_one():
+        with _spending(memory) as spent:
+            outputs.extend(runs.stream(*turn) for turn in turns)
+        return spent[0]
+
+    async def one_by_one_async():
+        with _spending(memory) as spent:
+            outputs.extend([await runs.astream(*turn) for turn in turns])
+        return spent[0]
+
+    spent = one_by_one() if case.is_sync else asyncio.run(one_by_one_async())
     if not all(case.job.is_whole(runs.text(output)) for output in outputs):
         raise load.BrokenAnswer(f"{name} gave {str(outputs[0])[-600:]}")
-    return peak if memory else spent / case.runs
+    return spent / case.runs
+
+
+@contextmanager
+def _spending(memory: bool):
+    gc.freeze()  # or a full collection of everything imported would fall on some rounds only
+    if memory:
+        tracemalloc.start()
+    spent, began = [], time.process_time()
+    yield spent
+    spent.append(tracemalloc.get_traced_memory()[1] if memory else time.process_time() - began)
+    tracemalloc.stop()
 
 
 @contextmanager

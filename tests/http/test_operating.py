@@ -38,7 +38,9 @@ class Failing(MemoryStore):
 def measured(monkeypatch):
     """Gives a measure's points by their attributes. A process can set its global provider only once."""
     reader = InMemoryMetricReader()
-    monkeypatch.setattr(metrics, "get_meter", MeterProvider([reader], shutdown_on_exit=False).get_meter)
+    provider = MeterProvider([reader], shutdown_on_exit=False)
+    monkeypatch.setattr(metrics, "get_meter_provider", lambda: provider)
+    monkeypatch.setattr(metrics, "get_meter", provider.get_meter)
     telemetry._meters.cache_clear()
 
     def points(name):
@@ -52,6 +54,10 @@ def measured(monkeypatch):
 
 def endings(measured):
     return {kind: point.value for kind, point in measured("graphwire.runs.ended").items()}
+
+
+def test_nothing_is_measured_until_the_app_sets_a_provider():
+    assert telemetry.meters() is None
 
 
 def test_active_runs_and_endings_by_kind(measured, client, tmp_path):

@@ -14,7 +14,12 @@ from types import FrameType
 from typing import Any, NamedTuple, Protocol
 from uuid import UUID
 
-from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
+from langchain_core.callbacks import (
+    AsyncCallbackManagerForChainRun,
+    AsyncCallbackManagerForLLMRun,
+    CallbackManagerForLLMRun,
+    manager,
+)
 from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.pregel import Pregel
@@ -55,6 +60,9 @@ def _install() -> None:
     register_configure_hook(_watcher, inheritable=True)
     _wrap_writers()
     _shorten_token_path()
+    _shorten_async_dispatch()
+    _unshield(AsyncCallbackManagerForChainRun, "on_chain_end")
+    _unshield(AsyncCallbackManagerForLLMRun, "on_llm_end")
 
 
 def _wrap_writers() -> None:
@@ -102,6 +110,34 @@ def _shorten_token_path() -> None:
 
     CallbackManagerForLLMRun.on_llm_new_token = on_token  # type: ignore[method-assign]
     AsyncCallbackManagerForLLMRun.on_llm_new_token = aon_token  # type: ignore[method-assign]
+
+
+def _shorten_async_dispatch() -> None:
+    """For each callback, LangChain inspects the handler and gathers an empty list of tasks."""
+    dispatch = manager.ahandle_event
+
+    @functools.wraps(dispatch)
+    async def report(handlers: Any, event: str, ignored_if: Any, /, *args: Any, **kwargs: Any) -> None:
+        if handlers == [_watcher.get()]:
+            getattr(handlers[0], event)(*args, **kwargs)
+        else:
+            await dispatch(handlers, event, ignored_if, *args, **kwargs)
+
+    manager.ahandle_event = report  # type: ignore[assignment]
+
+
+def _unshield(kind: type, name: str) -> None:
+    """LangChain reports each ending from a task of its own, so that no cancellation cuts a handler short.
+    Ours never awaits, so where it is the only one, that task and three turns of the loop are saved.
+    """
+    shielded = getattr(kind, name)
+    bare = getattr(shielded, "__wrapped__", shielded)
+
+    @functools.wraps(shielded)
+    async def report(self: Any, *args: Any, **kwargs: Any) -> None:
+        await (bare if self.handlers == [_watcher.get()] else shielded)(self, *args, **kwargs)
+
+    setattr(kind, name, report)
 
 
 def unsupported(what: str) -> UnsupportedVersion:

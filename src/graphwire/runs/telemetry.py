@@ -36,8 +36,11 @@ _meters = functools.cache(Meters)
 
 
 def meters() -> Meters | None:
-    """An app that exports has imported the API. Any other does not pay even for the import."""
-    return _meters() if "opentelemetry.metrics" in sys.modules else None
+    """None until the app sets a provider. An import of the API says little, since LangSmith makes one."""
+    api = sys.modules.get("opentelemetry.metrics")
+    # The API's own providers do nothing.
+    exports = api and not type(api.get_meter_provider()).__module__.startswith(api.__name__)
+    return _meters() if exports else None
 
 
 def count_ending(ending: Ending, last: Event) -> None:
