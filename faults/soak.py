@@ -8,7 +8,7 @@ from statistics import median
 import psutil
 
 ALLOWED_GROWTH = {"MiB": 8, "threads": 6, "handles": 8}
-"""More than the swing of the pools and of open connections, and less than a leak of one in a hundred runs."""
+"""A little more than the swing of the allocator, the pools and the open connections."""
 
 
 def measure(process):
