@@ -1,6 +1,6 @@
 // Holds unmodified clients for the tests. Each line of input is one command, and gets one line of output.
 import { createInterface } from "node:readline";
-import { setImmediate } from "node:timers/promises";
+import { setTimeout } from "node:timers/promises";
 import { HttpAgent } from "@ag-ui/client";
 import * as ai6 from "ai6";
 import * as ai7 from "ai7";
@@ -65,7 +65,7 @@ function aiSdk(ai, { url, thread, headers, messages = [], tools = {} }) {
   // The client sends some requests by itself, and gives no promise for them.
   const settled = (action) => async (options) => {
     await action(options);
-    do await setImmediate();
+    do await setTimeout(2);
     while (chat.status === "submitted" || chat.status === "streaming");
   };
   return {
