@@ -1,8 +1,9 @@
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+
+from tests.support.commands import COMMAND
 
 GRAPHS = Path(__file__).with_name("graphs.py")
 
@@ -13,14 +14,7 @@ def run_command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def command(target, *args):
-        return [
-            sys.executable,
-            "-m",
-            "graphwire",
-            "run",
-            target if ":" in target else f"{GRAPHS}:{target}",
-            *args,
-        ]
+        return [*COMMAND, "run", target if ":" in target else f"{GRAPHS}:{target}", *args]
 
     return command
 

@@ -74,6 +74,12 @@ def answer_key(graph: Graph, policy: Policy) -> str | None:
     return "messages" if "messages" in graph.channels or _ROOT in graph.channels else "answer"
 
 
+def declared_keys(graph: Graph) -> list[str]:
+    """The input keys outside which LangGraph drops a value. Empty for an `@entrypoint`, which takes any."""
+    fields = _input_fields(graph) if isinstance(graph, CompiledStateGraph) else {}
+    return [key for key in fields if key != _ROOT]
+
+
 def _input_fields(graph: Graph) -> Mapping[str, Any]:
     """The input's keys with their types. An input that is a bare string or list has the one key `_ROOT`."""
     if isinstance(graph, CompiledStateGraph):

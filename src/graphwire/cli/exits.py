@@ -1,7 +1,9 @@
 """How a command ends: its exit code, and one line for a failure."""
 
+import os
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 
@@ -22,6 +24,20 @@ class ExitCode(IntEnum):
 def say(text: str) -> None:
     """One line on standard error."""
     print("graphwire:", one_line(text), file=sys.stderr, flush=True)
+
+
+def exit_after(seconds: float, code: ExitCode, last_act: Callable[[], None] = lambda: None) -> None:
+    """Ends the process if it is still alive by then, whatever its threads are doing."""
+
+    def leave() -> None:
+        try:
+            last_act()
+        finally:
+            os._exit(code)
+
+    timer = threading.Timer(seconds, leave)
+    timer.daemon = True
+    timer.start()
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import typer
 from graphwire.cli.exits import ExitCode
 from graphwire.cli.outputs import choose_output, claim_stdout, discard
 from graphwire.cli.policy_flags import PolicyFlags, with_policy_flags
-from graphwire.cli.run_input import first_input, input_keys, read_json_option
+from graphwire.cli.run_input import first_input, read_json_option
 from graphwire.cli.target import TargetArgument, load_target
 from graphwire.errors import BadInput
 
@@ -39,6 +39,7 @@ def run(
     policy_flags: PolicyFlags,
 ) -> None:
     """Run a graph once and show its steps, sources and text. Exits 0 when done, 1 on error, 3 when paused."""
+    from graphwire.capture.inputs import declared_keys
     from graphwire.cli.log_lines import LogLines
     from graphwire.cli.prompt import Prompt
     from graphwire.cli.recording import recorded
@@ -58,7 +59,7 @@ def run(
         prompt = Prompt(resume or (), None if sse or jsonl else sys.stdin, out)
         with (
             recorded(choose_output(out, sse=sse, jsonl=jsonl), record, raw=raw) as (output, options),
-            LogLines(tracebacks=traceback, input_keys=input_keys(loaded)) as log,
+            LogLines(tracebacks=traceback, input_keys=declared_keys(loaded.graph)) as log,
         ):
             session = Session(loaded, output, runner, sync=sync, **options)
             try:

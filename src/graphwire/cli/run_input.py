@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +40,9 @@ def _file_fault(error: json.JSONDecodeError) -> str:
 
 
 def first_input(target: Target, message: str | None, values: Any) -> Any:
-    from graphwire.capture.inputs import build_input
+    from graphwire.capture.inputs import build_input, declared_keys
 
-    keys = input_keys(target)
+    keys = declared_keys(target.graph)
     if values is not None and not isinstance(values, dict) and (keys or message is not None):
         raise BadInput("""--input must be a JSON object of state keys, such as '{"key": "value"}'.""")
     # LangGraph would drop a misspelt key without a word.
@@ -58,13 +57,3 @@ def first_input(target: Target, message: str | None, values: Any) -> Any:
         if not isinstance(input, dict) or input[key] is not value:
             raise BadInput(f"MESSAGE would replace {key!r} of --input. Give one of them, or --message-key.")
     return input
-
-
-def input_keys(target: Target) -> Collection[str]:
-    """Empty if the graph does not declare them, as with an `@entrypoint`."""
-    from langgraph.graph.state import CompiledStateGraph
-
-    if not isinstance(target.graph, CompiledStateGraph):
-        return ()
-    builder = target.graph.builder
-    return [key for key in builder.schemas[builder.input_schema] if key != "__root__"]

@@ -15,7 +15,7 @@ from dataclasses import KW_ONLY, dataclass, field
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from graphwire.cli.exits import errors_as_one_line, say
+from graphwire.cli.exits import ExitCode, errors_as_one_line, exit_after, say
 from graphwire.cli.policy_flags import PolicyFlags, json_or_text
 from graphwire.cli.target import Wait, load_target
 from graphwire.dialects import Settings as DialectSettings
@@ -203,6 +203,4 @@ def _calm_garbage_collector() -> None:
 def _exit_soon() -> None:
     """A thread that the graph left behind, such as an open aiosqlite connection's, must not keep us alive."""
     if sum(not thread.daemon for thread in threading.enumerate()) > 1:
-        timer = threading.Timer(_LAST_SECONDS, os._exit, [0])
-        timer.daemon = True
-        timer.start()
+        exit_after(_LAST_SECONDS, ExitCode.DONE)

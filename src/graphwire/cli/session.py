@@ -1,7 +1,6 @@
 """Drives one turn from the terminal: a run, and the runs that resume it."""
 
 import asyncio
-import os
 import signal
 import threading
 import uuid
@@ -11,8 +10,7 @@ from typing import Any
 
 from langgraph.types import Command
 
-from graphwire import Wire
-from graphwire.cli.exits import ExitCode, say
+from graphwire.cli.exits import ExitCode, exit_after, say
 from graphwire.cli.log_lines import LogLines
 from graphwire.cli.outputs import Output
 from graphwire.cli.prompt import NoAnswer, Prompt
@@ -20,6 +18,7 @@ from graphwire.cli.scratch_saver import scratch_saver
 from graphwire.cli.target import Target
 from graphwire.cli.terminal.transcript import question_text
 from graphwire.events import Done, Event, Interrupt, OpenParts, Paused, Start, Terminal, Token
+from graphwire.wire import Wire
 
 _GRACE_SECONDS = 2
 
@@ -123,13 +122,4 @@ class Session:
 
     def _exit_soon(self, code: ExitCode) -> None:
         """A node that blocks cannot be stopped, and the clean-up would wait for it."""
-
-        def leave() -> None:
-            try:
-                self._end_as_cancelled()
-            finally:
-                os._exit(code)
-
-        timer = threading.Timer(_GRACE_SECONDS, leave)
-        timer.daemon = True
-        timer.start()
+        exit_after(_GRACE_SECONDS, code, self._end_as_cancelled)

@@ -9,7 +9,7 @@ from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
-from graphwire.capture.inputs import answer_key
+from graphwire.capture.inputs import answer_key, declared_keys
 from graphwire.check.findings import Report
 from graphwire.check.rules import judge
 from graphwire.check.trace import Trace
@@ -18,7 +18,7 @@ from graphwire.cli.exits import ExitCode, say
 from graphwire.cli.log_lines import LogLines
 from graphwire.cli.policy_flags import PolicyFlags
 from graphwire.cli.prompt import Prompt
-from graphwire.cli.run_input import first_input, input_keys
+from graphwire.cli.run_input import first_input
 from graphwire.cli.session import Session
 from graphwire.cli.target import Target, load_target
 from graphwire.events import Event
@@ -43,7 +43,7 @@ class Trial:
             session = Session(_throwaway(target), _Unseen(), runner, sync=self.sync, observer=trace.observe)
             say(f"running {name} on a throwaway thread. Its tools and models really run.")
             with (
-                LogLines(tracebacks=self.tracebacks, input_keys=input_keys(target)) as log,
+                LogLines(tracebacks=self.tracebacks, input_keys=declared_keys(target.graph)) as log,
                 Watchdog(runner.get_loop(), trace, self.max_block),
             ):
                 log.setLevel(logging.ERROR)  # the hints come as findings
