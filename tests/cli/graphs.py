@@ -83,6 +83,23 @@ def on_sqlite():
     return asks_two_at_once().compile(SqliteSaver(sqlite3.connect(":memory:", check_same_thread=False)))
 
 
+def sync_only_tool():
+    from langchain.agents import create_agent
+    from langchain_core.tools import BaseTool
+
+    class Look(BaseTool):
+        name: str = "look"
+        description: str = "Looks."
+
+        def _run(self):
+            return "looked"
+
+        async def _arun(self):
+            raise NotImplementedError("look does not support async")
+
+    return create_agent(ScriptedModel(Reply(tool_calls=[call("look")]), "In sync."), [Look()])
+
+
 def sync_only_agent():
     from langchain.agents import create_agent
     from langchain.agents.middleware import wrap_model_call

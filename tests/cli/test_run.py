@@ -103,6 +103,12 @@ def test_a_graph_that_works_only_in_sync_runs(run):
     assert "In sync." in run("sync_only_agent", "hi").stdout
 
 
+def test_a_tool_that_refuses_async_names_the_flag_that_runs_it(run):
+    result = run("sync_only_tool", "hi")
+    assert (result.returncode, "add --sync" in result.stderr) == (1, True)
+    assert "In sync." in run("sync_only_tool", "hi", "--sync").stdout
+
+
 def test_a_set_up_fault_is_one_line_and_nothing_runs(run):
     result = run("graphwire.demo:grahp", "hi", "--sse")
     assert (result.returncode, result.stdout) == (2, "")
