@@ -14,7 +14,7 @@ import graphwire
 from graphwire import Done
 from graphwire.testing import Reply, ScriptedModel, call
 from tests.support.chat import IO, PATIENCE, tagged
-from tests.translation.test_pause import unanswered
+from tests.translation.test_paused_tools import unanswered
 
 ENDLESS = 100_000
 
