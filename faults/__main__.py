@@ -5,6 +5,7 @@ import shutil
 import signal
 import sys
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -15,11 +16,13 @@ from faults.rigs import Cluster, Single, find_program
 
 _SHARES = {Cluster: 0.75, Single: 0.25}
 _SOAK_SAMPLES = 180
+_HALT = threading.Event()
 
 
 def _campaign(rig, options):
     runs = round(options.runs * _SHARES[type(rig)])
-    result = attack(rig, Plan(seed=options.seed, runs=runs, seconds=(options.minutes or 30) * 60, calm=8))
+    seconds = (options.minutes or 30) * 60
+    result = attack(rig, Plan(seed=options.seed, runs=runs, seconds=seconds, calm=8, halt=_HALT))
     enough = len(result.evidence.runs) >= runs
     report = describe(rig.name, result) + ("" if enough else f"\n  time ran out before {runs:,} runs")
     return report, enough and not result.violations
@@ -28,7 +31,9 @@ def _campaign(rig, options):
 def _soak(rig, options):
     """A restart would hide a leak, so only the stores suffer faults."""
     seconds = (options.minutes or 15) * 60
-    plan = Plan(seed=options.seed, runs=sys.maxsize, seconds=seconds, visitors=4, calm=90, rest=1.5)
+    plan = Plan(
+        seed=options.seed, runs=sys.maxsize, seconds=seconds, visitors=4, calm=90, rest=1.5, halt=_HALT
+    )
     with soak.sampling([worker.process.pid for worker in rig.workers], seconds / _SOAK_SAMPLES) as samples:
         result = attack(rig, plan, rig.store_faults())
     samples = {key: series[:_SOAK_SAMPLES] for key, series in samples.items()}  # the rest are of the audit
@@ -56,10 +61,11 @@ def main():
     print(f"seed {options.seed}, evidence in {folder}", flush=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     work = _soak if options.soak else _campaign
-    pool = ThreadPoolExecutor()
     with ExitStack() as stack:
         rigs = [stack.enter_context(kind(find_program, folder, options.lease).running()) for kind in _SHARES]
-        passed = True
+        # On Ctrl-C the faults stop first, or one could bring back a process that has just been ended.
+        pool, passed = stack.enter_context(ThreadPoolExecutor()), True
+        stack.callback(_HALT.set)
         for report, good in pool.map(lambda rig: work(rig, options), rigs):
             print(report, flush=True)
             passed &= good

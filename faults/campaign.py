@@ -2,9 +2,11 @@
 
 import asyncio
 import random
+import sys
+import threading
 import time
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from faults import journal, visits
 from faults.checker import Evidence, check
@@ -21,9 +23,13 @@ class Plan:
     visitors: int = 24
     calm: float = 3
     """The longest time between faults."""
+    rounds: int = sys.maxsize
+    """How often each kind of fault may strike."""
     rest: float = 0
     """Seconds that each visitor waits between visits."""
     kinds: tuple = visits.KINDS
+    halt: threading.Event = field(default_factory=threading.Event)
+    """Set it to give up early."""
 
 
 @dataclass
@@ -43,7 +49,8 @@ class Campaign:
 
     def _is_over(self):
         covered = len(self.struck) == len(self._faults) and len(self._visited) >= len(self.plan.kinds)
-        return time.monotonic() > self._deadline or (covered and len(self.site.runs) >= self.plan.runs)
+        finished = covered and len(self.site.runs) >= self.plan.runs
+        return finished or time.monotonic() > self._deadline or self.plan.halt.is_set()
 
     async def storm(self):
         planned = visits.plan(self.site, self.plan.seed, self.plan.kinds)
@@ -61,7 +68,7 @@ class Campaign:
 
     async def _strike(self):
         dice = random.Random(self.plan.seed)
-        while self._faults:
+        for _ in range(self.plan.rounds if self._faults else 0):
             for fault in dice.sample(self._faults, len(self._faults)):
                 await self._calm(dice.uniform(0.3, 1) * self.plan.calm)
                 if self._is_over():
@@ -83,6 +90,8 @@ class Campaign:
 
         async def work():
             for visitor in waiting:
+                if self.plan.halt.is_set():
+                    return
                 await visits.audit(visitor, runs[visitor.thread])
 
         await asyncio.gather(*(work() for _ in range(self.plan.visitors)))

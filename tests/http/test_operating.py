@@ -11,7 +11,6 @@ from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 
 from graphwire import MemoryStore, StoreUnavailable, Wire
 from graphwire.runs import telemetry
-from graphwire.runs.recording import DELAY
 from graphwire.testing import ScriptedModel
 from tests.http.test_stalls import CutOff
 from tests.support import lab
@@ -88,7 +87,7 @@ def test_first_token_delay_and_store_latency(measured, client, tmp_path):
     appends = measured("graphwire.store.duration")["append", "ok"]
     assert (first.count, delay.count) == (2, appends.count)
     assert first.max >= 0.3, "it includes the graph's work before the model"
-    assert delay.max >= DELAY * 0.9, "it includes the time that text is gathered"
+    assert delay.max >= 0.004, "it includes the time that text is gathered"
     assert measured("graphwire.store.duration")["claim", "ok"].count == 2
 
 
