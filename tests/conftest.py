@@ -18,6 +18,16 @@ def program():
     return find
 
 
+@pytest.fixture(scope="session")
+def npm(program):
+    return program("npm", "install Node 20 or later, from nodejs.org")
+
+
+@pytest.fixture(scope="session")
+def node(program):
+    return program("node", "install Node 20 or later, from nodejs.org")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _forbid_skip((yield))

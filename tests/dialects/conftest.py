@@ -11,13 +11,12 @@ from tests.dialects.stock import NODE_FOLDER, install, node_process
 from tests.support import lab
 from tests.support.chat import IO
 from tests.support.servers import in_thread
-from tests.web.conftest import node, npm  # noqa: F401
 
 _numbers = itertools.count()
 
 
 @pytest.fixture(scope="session")
-def ask_node(node, npm):  # noqa: F811
+def ask_node(node, npm):
     install(npm, NODE_FOLDER)
     with node_process(node) as ask:
         yield ask

@@ -7,8 +7,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.support.commands import run
 from tests.support.servers import wait_until
-from tests.web.tools import run
 
 NODE_FOLDER = Path(__file__).parent / "node"
 

@@ -17,9 +17,10 @@ from graphwire.testing import Reply, ScriptedModel, call
 from tests.dialects import graphs
 from tests.dialects.stock import install
 from tests.support.client import Client
+from tests.support.commands import run
 from tests.support.servers import ROOT, Process, in_thread, wait_until
 from tests.web.test_examples import site
-from tests.web.tools import Gate, chromium, run
+from tests.web.tools import Gate, chromium
 from tests.web.ui import button
 
 # The first test installs CopilotKit, which is some 1,000 packages.

@@ -2,27 +2,23 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
 from graphwire import fold
 from graphwire.events import check_events, from_json
+from tests.support import commands
+from tests.support.servers import ROOT
 
 pytestmark = [pytest.mark.packaging, pytest.mark.timeout(900)]
-
-ROOT = Path(__file__).parents[2]
 
 
 def run(*command, cwd):
     # Git's variables would point it back at the checkout, as they do inside a hook.
     env = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "GIT_"))}
-    result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, encoding="utf-8")
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
+    return commands.run(*command, cwd=cwd, env=env)
 
 
 @pytest.fixture

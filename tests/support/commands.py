@@ -1,4 +1,4 @@
-"""Runs the `graphwire` command as a user does."""
+"""Runs commands, `graphwire` among them, as a user does."""
 
 import os
 import subprocess
@@ -8,6 +8,13 @@ from tests.support.servers import ROOT
 
 COMMAND = [sys.executable, "-m", "graphwire"]
 ENV = {**os.environ, "PYTHONPATH": str(ROOT), "NO_PROXY": "127.0.0.1"}
+
+
+def run(*command, cwd, **options):
+    """What a command printed, which must succeed."""
+    done = subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def graphwire(*args, cwd=None, env=None):

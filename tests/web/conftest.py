@@ -7,8 +7,9 @@ from playwright.sync_api import expect
 
 import graphwire
 import hatch_build
+from tests.support.commands import run
 from tests.support.servers import in_thread
-from tests.web.tools import chromium, run
+from tests.web.tools import chromium
 
 WEB = hatch_build.WEB
 
@@ -20,16 +21,6 @@ def _one_worker_at_a_time():
     with open(WEB / "package.json") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
-
-
-@pytest.fixture(scope="session")
-def npm(program):
-    return program("npm", "install Node 20 or later, from nodejs.org")
-
-
-@pytest.fixture(scope="session")
-def node(program):
-    return program("node", "install Node 20 or later, from nodejs.org")
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import zipfile
 import pytest
 
 from hatch_build import ROOT
-from tests.web.tools import run
+from tests.support.commands import run
 
 pytestmark = [pytest.mark.browser, pytest.mark.packaging, pytest.mark.timeout(600)]
 

@@ -10,9 +10,10 @@ from graphwire import events as ev
 from graphwire import fold, to_json
 from graphwire.testing import Reply
 from hatch_build import ROOT, WEB
+from tests.support.commands import run
 from tests.web import graphs
 from tests.web.record_fixtures import FIXTURES
-from tests.web.tools import Gate, run
+from tests.web.tools import Gate
 
 pytestmark = pytest.mark.browser
 

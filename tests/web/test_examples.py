@@ -10,9 +10,10 @@ from starlette.staticfiles import StaticFiles
 from graphwire.demo import QUESTIONS, build
 from graphwire.testing import Reply
 from hatch_build import ROOT
+from tests.support.commands import run
 from tests.support.servers import in_thread
 from tests.web import graphs
-from tests.web.tools import Gate, Relay, run
+from tests.web.tools import Gate, Relay
 from tests.web.ui import button
 
 pytestmark = pytest.mark.browser

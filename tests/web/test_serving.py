@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 
 import httpx
 import pytest
@@ -12,13 +11,13 @@ from graphwire import Page
 from graphwire.demo import QUESTIONS
 from graphwire.testing import ScriptedModel
 from graphwire.web import inspector
+from tests.support.commands import COMMAND
 from tests.support.servers import Process, Serve
 from tests.web import graphs
 from tests.web.ui import answers, ask, button, ends
 
 pytestmark = pytest.mark.browser
 
-GRAPHWIRE = (sys.executable, "-m", "graphwire")
 NO_DISPLAY = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")}
 
 
@@ -124,13 +123,13 @@ def test_traces_are_bounded(serve, monkeypatch):
     ],
 )
 def test_a_wrong_start_gets_one_line(arguments, cause, tmp_path):
-    done = subprocess.run([*GRAPHWIRE, *arguments], cwd=tmp_path, capture_output=True, text=True, timeout=100)
+    done = subprocess.run([*COMMAND, *arguments], cwd=tmp_path, capture_output=True, text=True, timeout=100)
     (line,) = done.stderr.splitlines()
     assert done.returncode and cause in line
 
 
 def test_with_no_display_the_demo_prints_its_address(visit, tmp_path):
-    with Process([*GRAPHWIRE, "demo", "--port", "0"], tmp_path, r"open http\S+ in", env=NO_DISPLAY) as demo:
+    with Process([*COMMAND, "demo", "--port", "0"], tmp_path, r"open http\S+ in", env=NO_DISPLAY) as demo:
         page = visit(demo.log.split("open ")[1].split()[0])
         expect(page.locator(".suggestions button")).to_have_text(list(QUESTIONS["en"]))
         button(page, QUESTIONS["en"][2]).click()
@@ -142,6 +141,6 @@ def test_with_no_display_the_demo_prints_its_address(visit, tmp_path):
 
 def test_the_demo_opens_a_browser(bundle, tmp_path):
     env = {**NO_DISPLAY, "BROWSER": "echo browser got %s"}
-    with Process([*GRAPHWIRE, "demo", "--port", "0"], tmp_path, r"browser got \S+\n", env=env) as demo:
+    with Process([*COMMAND, "demo", "--port", "0"], tmp_path, r"browser got \S+\n", env=env) as demo:
         url = demo.log.split("browser got ")[1].split()[0]
         assert "graphwire demo" in httpx.get(url, timeout=30).text

@@ -2,7 +2,6 @@
 
 import asyncio
 import socket
-import subprocess
 import threading
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
@@ -15,12 +14,6 @@ def chromium(path):
     """Playwright runs an event loop in this thread meanwhile, so no asyncio test can run inside."""
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as browser:
         yield browser
-
-
-def run(*command, cwd, **options):
-    done = subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 class Gate:
