@@ -23,6 +23,9 @@ local function fields(kind, id, ...)
   return values
 end
 
+-- A full server judges a script by its first write, and lets a deletion pass.
+local function even_if_full() call('DEL', prefix .. 'nothing') end
+
 local function thread_record(id)
   return fields('thread', id, 'id', 'user', 'title', 'updated', 'turn', 'last', 'ending', 'active')
 end
@@ -119,8 +122,7 @@ function steps.claim(run, thread, user, lease, idempotency, max_runs, deletes)
   if max_runs ~= '' and call('ZCOUNT', key('live', user), now, '+inf') >= tonumber(max_runs) then
     return {'crowded', '', record}
   end
-  -- A full server judges a script by its first write, and lets a deletion pass.
-  if deletes ~= '' then call('DEL', key('run', run)) end
+  if deletes ~= '' then even_if_full() end
   call('SET', prefix .. 'format', format)
   call('HSET', key('thread', thread), 'id', thread, 'user', owner, 'active', run)
   call('HSET', key('run', run), 'thread', thread, 'user', user, 'key', idempotency, 'length', 0)
@@ -141,7 +143,11 @@ function steps.release(run)
   if fields('thread', thread, 'updated')[1] == '' then call('DEL', key('thread', thread)) end
 end
 
-function steps.append() return each(4, 10, append) end
+function steps.append(_, _, _, _, _, ending)
+  -- Without its ending, a run that a full server has cut off would keep its thread from being deleted.
+  if #ARGV == 13 and ending == 'error' then even_if_full() end
+  return each(4, 10, append)
+end
 
 function steps.renew(lease)
   each(5, 1, function(run)
