@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from graphwire import fold
 from graphwire.recordings import FORMAT, RecordingError, diff, read_recording
+from tests.support.caps import capped
 
 RESAVED = {
     "a byte order mark": lambda data: b"\xef\xbb\xbf" + data,
@@ -34,7 +35,8 @@ def line_of(data, text):
 def edited(approval, tmp_path):
     def read(edit):
         (tmp_path / "edited.jsonl").write_bytes(edit(approval.read_bytes()))
-        return read_recording(tmp_path / "edited.jsonl")
+        with capped():
+            return read_recording(tmp_path / "edited.jsonl")
 
     return read
 

@@ -1,13 +1,19 @@
 """The `<think>` splitter gives the same result however a reply is cut."""
 
+import itertools
 import re
 
-from hypothesis import given
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphwire.translate.think import ThinkSplitter
+from tests.support.caps import capped
 
-PARTS = st.lists(st.sampled_from(["<think>", "</think>", "<", "</", "<th", "think>", " ", "\n", "a", "想"]))
+PARTS = st.lists(
+    st.sampled_from(["<think>", "</think>", "<", "</", "<th", "think>", " ", "\n", "a", "想"])
+    | st.text(max_size=2)
+)
 
 
 def split_whole(text):
@@ -16,8 +22,24 @@ def split_whole(text):
     return "", text if text.strip() else ""
 
 
-@given(PARTS, st.integers(1, 9))
-def test_any_cut_gives_the_same_split(parts, size):
-    text, splitter = "".join(parts), ThinkSplitter()
-    pieces = [splitter.feed(text[at : at + size]) for at in range(0, len(text), size)] + [splitter.finish()]
-    assert tuple(map("".join, zip(*pieces, strict=True))) == split_whole(text)
+def split_in_pieces(text, sizes):
+    splitter, pieces, at, sizes = ThinkSplitter(), [], 0, itertools.cycle(sizes)
+    with capped():
+        while at < len(text):
+            pieces.append(splitter.feed(text[at : (at := at + next(sizes))]))
+        pieces.append(splitter.finish())
+    return tuple(map("".join, zip(*pieces, strict=True)))
+
+
+@settings(max_examples=1000)
+@given(st.sampled_from(["", "<think>"]), PARTS, st.lists(st.integers(0, 9), max_size=5), st.integers(1, 9))
+def test_any_cut_gives_the_same_split(opening, parts, sizes, size):
+    text = opening + "".join(parts)
+    assert split_in_pieces(text, [*sizes, size]) == split_whole(text)
+
+
+@pytest.mark.parametrize("opening", ["", "<think>", "<think></think>"])
+@pytest.mark.parametrize("filler", [" ", "<", "</think", "<think>"])
+def test_a_long_reply_that_never_settles_stays_within_the_caps(opening, filler):
+    text = opening + filler * (200_000 // len(filler)) + "end"
+    assert split_in_pieces(text, [3]) == split_whole(text)
