@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
-from langgraph.pregel import Pregel
+
+from graphwire.capture.checkpoints import has_saver
+from graphwire.capture.internals import Graph
 
 
 class _Lenient(JsonPlusSerializer):
@@ -26,6 +27,6 @@ class _Lenient(JsonPlusSerializer):
         return self._kept[int(data[1])] if data[0] == "kept" else super().loads_typed(data)
 
 
-def scratch_saver(graph: Pregel[Any, Any, Any, Any]) -> InMemorySaver | None:
+def scratch_saver(graph: Graph) -> InMemorySaver | None:
     """None if the graph has a checkpointer of its own."""
-    return None if isinstance(graph.checkpointer, BaseCheckpointSaver) else InMemorySaver(serde=_Lenient())
+    return None if has_saver(graph) else InMemorySaver(serde=_Lenient())
