@@ -1,10 +1,12 @@
-"""The pages as a whole: their links, their kinds of block, and the list of layers."""
+"""The pages as a whole: their links, their kinds of block, and their lists of flags and layers."""
 
 import re
 import tomllib
 
 import pytest
+from typer.main import get_command
 
+from graphwire import cli
 from tests.docs.pages import BLOCKS, PAGES, prose
 from tests.support.servers import ROOT
 
@@ -44,6 +46,15 @@ def test_every_block_is_of_a_kind_that_these_tests_take():
 @pytest.mark.parametrize("page", PAGES)
 def test_no_block_escapes_the_parser(page):
     assert not re.search(r"```|~~~", prose(page))
+
+
+def test_the_command_line_page_has_every_flag():
+    commands = get_command(cli.app).commands.values()
+    spellings = [{*each.opts, *each.secondary_opts} for command in commands for each in command.params]
+    flags = [names for names in spellings if any(name.startswith("--") for name in names)]
+    written = set(re.findall(r"--[\w-]+", PAGES["docs/cli.md"]))
+    assert flags
+    assert [names for names in flags if not names & written] == []
 
 
 def test_the_architecture_page_lists_the_layers_that_are_enforced():
