@@ -14,7 +14,7 @@ from graphwire.runs.gateway import Gateway
 from graphwire.runs.limits import Limits
 from graphwire.store import Run, Store
 
-_INTERVAL = 0.01
+_INTERVAL = 0.005
 _INTERVAL_PER_RUN = 50e-6
 _News = dict[str, tuple[Run | None, bytes]]
 
@@ -59,7 +59,7 @@ class Mirror:
             except Exception:
                 if time.monotonic() - answered > self._limits.lease:
                     self.close(StoreUnavailable("The store is not answering."))
-                await asyncio.sleep(10 * _INTERVAL)
+                await asyncio.sleep(20 * _INTERVAL)
                 continue
             answered = time.monotonic()
             for id, (run, page) in news.items():

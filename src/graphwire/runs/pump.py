@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 
@@ -10,6 +11,12 @@ from graphwire.runs.feed import Feed
 from graphwire.runs.gateway import Gateway
 from graphwire.runs.recording import DELAY, Outcome, Recording, write
 from graphwire.store import Append
+
+_BUDGET = 0.044
+"""From a token to its reader's socket. What is left of 50 ms is for a reader on another worker."""
+_SHORTEST_WAIT = 0.008
+_TIMER_SLACK = 0.002
+_LAG_DECAY = 0.8
 
 
 class Live:
@@ -47,6 +54,8 @@ class Pump:
         self._context = contextvars.Context()
         self._waiting: deque[Live] = deque()
         self._timer_set = False
+        self._lag = 0.0
+        """How long recent flushes took, from when they were due until their readers had written."""
         self._due: dict[Live, None] = {}
         self._flushing: asyncio.Task[None] | None = None
 
@@ -69,13 +78,31 @@ class Pump:
             # Never at once: the caller holds its execution's lock, and a loop may start tasks eagerly.
             self._loop.call_soon(self._start_flush, context=self._context)
         else:
-            self._loop.call_later(DELAY, self._time_is_up, context=self._context)
+            # The oldest text may sit through two flushes: one before the loop sees it, and its own.
+            wait = min(DELAY, max(_BUDGET - 2 * self._lag, _SHORTEST_WAIT))
+            self._set_timer(time.monotonic() + wait)
 
-    def _time_is_up(self) -> None:
+    def _set_timer(self, due: float) -> None:
+        self._loop.call_later(due - time.monotonic(), self._time_is_up, due, context=self._context)
+
+    def _time_is_up(self, due: float) -> None:
+        # uvloop counts from the start of its turn, so after a long turn it would leave the graphs no time.
+        if due - time.monotonic() > _TIMER_SLACK:
+            self._set_timer(due)
+            return
         self._timer_set = False
         while self._waiting:
             self._due[self._waiting.popleft()] = None
         self._start_flush()
+        # Either way this comes after the readers, whom the flush wakes first.
+        if self._flushing:
+            self._flushing.add_done_callback(lambda _: self._note_lag(due))
+        else:
+            self._loop.call_soon(self._note_lag, due)
+
+    def _note_lag(self, due: float) -> None:
+        """A slow store, many readers or a busy loop then shorten the wait, and do not add to it."""
+        self._lag = max(min(time.monotonic() - due, _BUDGET / 2), self._lag * _LAG_DECAY)
 
     def _start_flush(self) -> None:
         if self._flushing is not None:

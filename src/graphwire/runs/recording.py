@@ -19,8 +19,8 @@ from graphwire.runs.feed import Chunk
 from graphwire.runs.oversize import fit
 from graphwire.store import Append, Ending, Store, WouldBlock, frames
 
-DELAY = 0.038
-"""How long text may wait for more text."""
+DELAY = 0.04
+"""The longest that text waits for more text."""
 _TITLE_LENGTH = 80
 
 Outcome = bytes | Exception | None
