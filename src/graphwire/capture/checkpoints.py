@@ -98,9 +98,6 @@ def close_tool_calls(
     """Answers the calls that a stopped or abandoned turn left open. Providers refuse a history with any."""
     if not isinstance(graph, CompiledStateGraph) or key not in graph.channels:
         return
-    # Most threads that reach this are new, and the saver says so far sooner than the graph.
-    if not has_saver(graph) or (yield graph.checkpointer, "get_tuple", (config,), {}) is None:
-        return
     state = yield from read_state(graph, config)
     # A graph may end on a call by design. But an update with no task left may be our own, cut short.
     if state is None or not (state.tasks or was_updated(state)):

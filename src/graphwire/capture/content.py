@@ -41,6 +41,8 @@ def as_fields(state: Any) -> Mapping[str, Any]:
     match state:
         case Mapping():
             return state
+        case None:
+            return {}
         case str():
             return {"answer": state}
         case list() | BaseMessage():

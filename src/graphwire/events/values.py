@@ -45,7 +45,7 @@ def map_text(value: Any, rewrite: Callable[[str], str]) -> Any:
 def _plain(value: Any, ancestors: set[int]) -> Any:
     kind = type(value)
     if kind is str:
-        return clean_text(value)
+        return value if value.isascii() else clean_text(value)
     if value is None or kind is bool:
         return value
     if kind is int:
@@ -60,7 +60,10 @@ def _plain(value: Any, ancestors: set[int]) -> Any:
             return _plain(_simpler(value), ancestors)
         if kind is list:
             return [_plain(item, ancestors) for item in value]
-        return {_key(key): _plain(item, ancestors) for key, item in value.items()}
+        return {
+            key if type(key) is str and key.isascii() else _key(key): _plain(item, ancestors)
+            for key, item in value.items()
+        }
     except Exception:
         return kind.__name__
     finally:
