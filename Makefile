@@ -31,6 +31,14 @@ lint: $(DEV_READY)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+.PHONY: faults soak
+
+faults: $(DEV_READY)
+	$(BIN)/python -m faults $(ARGS)
+
+soak: $(DEV_READY)
+	$(BIN)/python -m faults --soak $(ARGS)
+
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
 		"graphwire needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
