@@ -9,7 +9,7 @@ import sys
 import time
 from importlib.metadata import version
 
-from bench import behaviour, cpu, delay, in_process, scale
+from bench import behaviour, breakdown, cpu, delay, in_process, scale, stores
 from bench.contenders import keep_to_loopback
 from bench.report import Plan
 
@@ -30,6 +30,7 @@ SECTIONS = {
     "in-process": in_process.in_process,
     "growth": in_process.growth,
     "http": cpu.http,
+    "breakdown": breakdown.breakdown,
     "dialects": cpu.dialects,
     "wide": cpu.wide,
     "delay": delay.delay,
@@ -40,6 +41,7 @@ SECTIONS = {
     "threads": scale.threads,
     "replay": scale.replay,
     "start-up": scale.start_up,
+    "stores": stores.stores,
     "behaviour": behaviour.behaviour,
     "recordings": _script("bench.recordings", [], ["--events", "100"]),
     "page": _script("bench.page", [], ["--tokens", "200", "--only", "list"]),

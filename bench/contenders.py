@@ -22,9 +22,10 @@ from tests.support.servers import ROOT, Process, free_port
 
 FLOOR, GRAPHWIRE, LOOP = "floor", "graphwire", "`messages` loop"
 AG_UI, DEV = "ag-ui-langgraph", "`langgraph dev`"
+TICKER = "ticker"
 OWN, PEERS = (FLOOR, GRAPHWIRE, LOOP), (AG_UI, DEV)
 
-_APPS = {FLOOR: "floor", LOOP: "messages_loop", AG_UI: "ag_ui"}
+_APPS = {FLOOR: "floor", TICKER: "ticker", LOOP: "messages_loop", AG_UI: "ag_ui"}
 _PROTOCOLS = {AG_UI: AgUi, DEV: Platform}
 _DEV_JOBS = 2000
 _NOTHING_LEAVES = {

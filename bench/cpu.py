@@ -45,7 +45,7 @@ def scaled(plan: Plan, work: Work) -> Work:
     return Work(job, plan.size(work.streams), plan.size(work.turns), 0 if plan.tiny else work.spread)
 
 
-def _costs(servers, work, rounds):
+def costs_of(servers, work, rounds):
     for server in servers:
         load.warm_up(server, work)
     return load.interleaved(servers, rounds, lambda server: load.cost(server, work))
@@ -67,7 +67,7 @@ def http(plan: Plan) -> None:
         for name, (full, rounds) in WORKLOADS.items():
             if plan.wants(name):
                 work = scaled(plan, full)
-                costs = _costs(servers, work, plan.rounds(rounds))
+                costs = costs_of(servers, work, plan.rounds(rounds))
                 results[name] = work, dict(zip(plan.names, costs, strict=True))
                 row(name, *_cells(costs, 1e6 / work.tokens))
     pairs = [(GRAPHWIRE, plan.names[0]), *([(AG_UI, GRAPHWIRE)] if plan.peers else [])]
@@ -88,7 +88,7 @@ def dialects(plan: Plan) -> None:
         for name, (full, rounds) in WORKLOADS.items():
             if plan.wants(name):
                 work = scaled(plan, _BRIEFLY_PACED if full is PACED else full)
-                row(name, *_cells(_costs(speakers, work, plan.rounds(rounds)), 1e6 / work.tokens))
+                row(name, *_cells(costs_of(speakers, work, plan.rounds(rounds)), 1e6 / work.tokens))
 
 
 def wide(plan: Plan) -> None:
@@ -109,7 +109,7 @@ def _wide_rows(plan, setup, works):
     with serving(names, setup) as servers:
         for name, full in works.items():
             work = scaled(plan, full)
-            cells = _cells(_costs(servers, work, plan.rounds(3)), 1e3 / work.runs)
+            cells = _cells(costs_of(servers, work, plan.rounds(3)), 1e3 / work.runs)
             row(name, *cells, *["n/a"] * (len(plan.names) - len(names)))
 
 

@@ -9,7 +9,7 @@ import gc
 import multiprocessing
 import time
 import tracemalloc
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from statistics import median
@@ -40,13 +40,13 @@ class Case:
 
 
 _GROWTH = {
-    "Tokens": (2000, lambda size: Case(Job(size))),
-    "Chinese tokens": (2000, lambda size: Case(Job(size, language="zh"))),
+    "Tokens": (1000, lambda size: Case(Job(size))),
+    "Chinese tokens": (1000, lambda size: Case(Job(size, language="zh"))),
     "Branches": (50, lambda size: Case(Job(size=size), "fan_out")),
     "Rounds of 5 tool calls": (5, lambda size: Case(Job(size=size), "agent")),
     "Levels of nesting": (3, lambda size: Case(Job(), "nested", arguments=(size,))),
-    "Rows in each of 20 payloads": (300, lambda size: Case(Job(size=size), "progress")),
-    "Turns in the thread": (100, lambda size: Case(Job(), earlier_turns=size)),
+    "Rows in each of 20 payloads": (100, lambda size: Case(Job(size=size), "progress")),
+    "Turns in the thread": (100, lambda size: Case(Job(), "long_chat", earlier_turns=size)),
 }
 
 
@@ -73,10 +73,10 @@ class Runs:
         return [graphwire.to_sse(event) async for event in self.wire.astream(input, config=config)]
 
     def prepare(self, case: Case):
-        input, config = loop.turn(str(case.job), new_id())
+        thread = new_id()
         if case.earlier_turns:
-            self.graph.update_state(config, {"messages": graphs.past(case.earlier_turns)}, as_node="answer")
-        return input, config
+            asyncio.run(self.astream(*loop.turn(str(Job(size=case.earlier_turns, forget=True)), thread)))
+        return loop.turn(str(case.job), thread)
 
     def text(self, output) -> str:
         if self.name == FLOOR:
@@ -123,14 +123,14 @@ def _spending(memory: bool):
 
 @contextmanager
 def _processes(names):
-    """Gives a function that measures a case in each, after one round to warm up."""
+    """Gives a function that measures a case in each. CPU is measured after a round to warm up."""
     with ExitStack() as stack:
         spawn = multiprocessing.get_context("spawn")
         pools = {name: stack.enter_context(ProcessPoolExecutor(1, spawn)) for name in names}
 
         def rounds(case, count, memory=False):
-            for warming in [pools[name].submit(measure, name, case) for name in names]:
-                warming.result()
+            if not memory:
+                wait([pools[name].submit(measure, name, case) for name in names])
             return load.interleaved(
                 names, count, lambda name: pools[name].submit(measure, name, case, memory).result()
             )
@@ -145,7 +145,7 @@ def in_process(plan: Plan) -> None:
             for tokens, runs in ((20, 20), (2000, 1)):
                 case = Case(Job(plan.size(tokens, 5)), graph, plan.size(runs))
                 if plan.wants(f"{driver} {tokens:,}"):
-                    cells = beside_first(rounds(case, plan.rounds(31)), 1e6 / case.job.tokens)
+                    cells = beside_first(rounds(case, plan.rounds(25)), 1e6 / case.job.tokens)
                     row(driver, f"{tokens:,}", *cells)
 
 
@@ -157,7 +157,7 @@ def growth(plan: Plan) -> None:
             if plan.wants(name):
                 size = plan.size(full, 1)
                 cases = make(size), make(10 * size)
-                cpu = zip(*(rounds(case, plan.rounds(5)) for case in cases), strict=True)
+                cpu = zip(*(rounds(case, plan.rounds(3)) for case in cases), strict=True)
                 peak = zip(*(rounds(case, 1, memory=True) for case in cases), strict=True)
                 cells = [*(_grown(*pair, 1e3) for pair in cpu), *(_grown(*pair, 1e-6) for pair in peak)]
                 row(f"{name}: {size:,} → {10 * size:,}", *cells)

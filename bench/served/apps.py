@@ -17,6 +17,8 @@ from starlette.routing import Route
 from bench.served import loop
 
 _DONE = loop.sse({"type": "done", "reason": "complete"})
+_FILLER = b":%b\n\n" % (b" " * 140)
+_TICK = 0.04
 
 
 @asynccontextmanager
@@ -37,8 +39,37 @@ def floor(graph):
     """It delivers nothing while the model streams. The answer goes out once at the end, to be checked."""
 
     async def respond(input, config):
-        state = await graph.ainvoke(input, config)
-        return Response(loop.sse({"type": "token", "text": state["messages"][-1].content}) + _DONE)
+        return Response(_whole(await graph.ainvoke(input, config)))
+
+    return _app(respond)
+
+
+def _whole(state):
+    return loop.sse({"type": "token", "text": state["messages"][-1].content}) + _DONE
+
+
+def ticker(graph):
+    """The floor, and the least that delivery within the delay limit takes: a write to each socket, often."""
+    sends, tasks = set(), []
+
+    async def tick():
+        while True:
+            await asyncio.sleep(_TICK)
+            for send in list(sends):
+                await send({"type": "http.response.body", "body": _FILLER, "more_body": True})
+
+    async def respond(input, config):
+        if not tasks:
+            tasks.append(asyncio.create_task(tick()))
+
+        async def response(scope, receive, send):
+            await send({"type": "http.response.start", "status": 200})
+            sends.add(send)
+            state = await graph.ainvoke(input, config)
+            sends.remove(send)
+            await send({"type": "http.response.body", "body": _whole(state)})
+
+        return response
 
     return _app(respond)
 
@@ -90,7 +121,7 @@ def _with_checkpointer(graph, url):
 
 
 if __name__ == "__main__":
-    make = {each.__name__: each for each in (floor, messages_loop, ag_ui)}[sys.argv[1]]
+    make = {each.__name__: each for each in (floor, ticker, messages_loop, ag_ui)}[sys.argv[1]]
     app = make(_with_checkpointer(load_graph(), os.environ["BENCH_CHECKPOINTER"]))
     _calm_garbage_collector()
     uvicorn.run(app, port=int(sys.argv[2]), loop="uvloop", http="httptools", ws="none", access_log=False)

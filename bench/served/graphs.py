@@ -1,5 +1,6 @@
 """The graphs that every contender runs. Each function gives one, compiled with no checkpointer."""
 
+import asyncio
 import os
 
 from langchain_core.callbacks import adispatch_custom_event
@@ -103,6 +104,7 @@ def steps():
     async def retrieve(state):
         for step in range(_job(state).size):
             await report({"mark": PAYLOAD_MARK, "step": step})
+            await asyncio.sleep(0)
 
     return _in_a_row(route=_nothing, retrieve=retrieve, answer=_answering(_MODEL))
 
@@ -113,13 +115,13 @@ def long_chat():
     async def route(state):
         if not (job := _job(state)).forget:
             return {}
-        earlier = past(job.size - 1)
+        earlier = _past(job.size - 1)
         return {"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), *earlier, state["messages"][-1]]}
 
     return _in_a_row(route=route, retrieve=_nothing, answer=_answering(_MODEL))
 
 
-def past(turns):
+def _past(turns):
     return [kind("".join(Job().words())) for _ in range(turns) for kind in (HumanMessage, AIMessage)]
 
 
