@@ -39,6 +39,20 @@ faults: $(DEV_READY)
 soak: $(DEV_READY)
 	$(BIN)/python -m faults --soak $(ARGS)
 
+.PHONY: bench
+
+# The peers get a venv of their own. Every contender runs from it, so all have the same LangGraph.
+BENCH := .venv-bench
+
+bench: $(BENCH)/.ready
+	$(BENCH)/bin/python -m bench $(ARGS)
+
+$(BENCH)/.ready: pyproject.toml bench/requirements.txt
+	$(MAKE) VENV=$(BENCH) $(BENCH)/bin/pip
+	$(BENCH)/bin/python -m pip install --quiet --disable-pip-version-check \
+		--editable '.[redis,postgres,openai]' --requirement bench/requirements.txt
+	@touch $@
+
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
 		"graphwire needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
