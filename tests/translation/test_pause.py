@@ -187,9 +187,10 @@ def test_an_approval_whose_run_failed_cannot_be_given_again(io, library):
 
 def test_another_wire_can_take_the_resume(io, library):
     graph = io.graph(io.speaker("before", ScriptedModel("Before")), asker("ask", []), saver=True)
-    library(graph).say()
+    paused = library(graph).say()
     run = library(graph).reply(True)
     assert (run.answers, run.end.type) == ([], "done")
+    assert run.of("task")[0].id == paused.of("interrupt")[0].task
 
 
 def breakpoint_graph(ran):

@@ -150,16 +150,14 @@ def _graph(
 
 def _node(parent: Place, tags: list[str], metadata: Mapping[str, Any]) -> Scope:
     outer, name, step = parent.scope, metadata["langgraph_node"], metadata["langgraph_step"]
-    if outer.parent is None:
-        slot = metadata["langgraph_checkpoint_ns"].rpartition(":")[2]
-    else:
-        # A child that starts over gets new task ids from LangGraph, but takes the same steps.
-        if parent.restarts and parent.first_step is None:
-            parent.first_step = step
-        number = step - (parent.first_step or 0) if outer.kind == "graph" else 0
-        slot = f"{name}|{number}|{metadata['langgraph_path']}"
+    # After a new start or a lost checkpoint, LangGraph gives new task ids but takes the same steps.
+    if outer.parent and parent.restarts and parent.first_step is None:
+        parent.first_step = step
+    number = step - (parent.first_step or 0) if outer.kind == "graph" else 0
+    slot = f"{name}|{number}|{metadata['langgraph_path']}"
+    hint = "" if outer.parent else metadata["langgraph_checkpoint_ns"]
     step += name.startswith(ERROR_HANDLER_PREFIX)
-    return Scope("node", name, outer, outer.shape, slot, step=step, key=_key(metadata), tags=tags)
+    return Scope("node", name, outer, outer.shape, slot, hint, step, key=_key(metadata), tags=tags)
 
 
 def _in_edge(parent: Place | None, tags: list[str]) -> bool:

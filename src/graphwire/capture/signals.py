@@ -39,7 +39,7 @@ class Scope(Struct, eq=False):
     slot: str = ""
     """Names it within its parent, the same on every attempt. For a tool, the provider's call id."""
     hint: str = ""
-    """Tells child graphs with one slot apart, where it can."""
+    """Tells scopes with one slot apart: child graphs by thread, the served graph's nodes across turns."""
     step: int = 0
     key: str | None = None
     tags: Sequence[str] = ()

@@ -22,7 +22,7 @@ class TurnNote(_Note, frozen=True, tag="turn"):
     anchors: list[str]
 
 
-class ChildNote(_Note, frozen=True, tag="child"):
+class TaskNote(_Note, frozen=True, tag="task"):
     """The id of a task whose position alone does not give it."""
 
     hint: str
@@ -49,7 +49,7 @@ class DrawNote(_Note, frozen=True, tag="draw"):
     draw: Draw
 
 
-Note = TurnNote | ChildNote | MessageNote | HiddenNote | DrawNote
+Note = TurnNote | TaskNote | MessageNote | HiddenNote | DrawNote
 _decoder: msgspec.json.Decoder[Note] = msgspec.json.Decoder(Note)
 
 

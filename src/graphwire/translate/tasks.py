@@ -14,7 +14,7 @@ from graphwire.events.types import TaskStatus
 from graphwire.events.values import clean_text
 from graphwire.translate.diagnostics import TaskRecord
 from graphwire.translate.ids import digest
-from graphwire.translate.memory import ChildNote, Memory
+from graphwire.translate.memory import Memory, TaskNote
 from graphwire.translate.outbox import Outbox
 
 Closings = Mapping[Outcome | None, TaskStatus]
@@ -61,7 +61,7 @@ class Tasks:
         for task in memory.turn.tasks:
             self._announced[task.task][task.id] = None
         self._orphans: defaultdict[str, list[str]] = defaultdict(list)
-        self._hints = {note.hint: note.task for note in memory.notes(ChildNote)}
+        self._hints = {note.hint: note.task for note in memory.notes(TaskNote)}
 
     def at(self, scope: Scope) -> Work | None:
         """The task that is working in a scope. None once it has ended, as after a timeout."""
@@ -103,11 +103,17 @@ class Tasks:
                 self._orphans[task.name].append(task.id)
 
     def _node_id(self, parent: Work, scope: Scope, tool: str | None) -> str:
-        id = digest(parent.id, tool, scope.slot)
-        if parent is self._root and id not in self._hints and (orphans := self._orphans.get(scope.name)):
-            self._hints[id] = orphans.pop(0)
-            self._outbox.note(ChildNote(id, self._hints[id]))
-        return self._hints.get(id, id)
+        position = digest(parent.id, tool, scope.slot)
+        if parent is not self._root:
+            return position
+        if position not in self._hints:
+            orphans = self._orphans.get(scope.name)
+            self._remember(position, orphans.pop(0) if orphans else digest(scope.hint))
+        return self._hints[position]
+
+    def _remember(self, hint: str, id: str) -> None:
+        self._hints[hint] = id
+        self._outbox.note(TaskNote(hint, id))
 
     def _child_id(self, parent: Work, scope: Scope, tool: str | None) -> str:
         """Like-named children are numbered as they start, unless their threads tell them apart."""
@@ -121,8 +127,7 @@ class Tasks:
             id = digest(*slot, parent.counts[slot])
         parent.counts[id] += 1
         if hint and hint not in self._hints:
-            self._hints[hint] = id
-            self._outbox.note(ChildNote(hint, id))
+            self._remember(hint, id)
         return id
 
     def _settle_before(self, parent: Work, step: int) -> None:
