@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.pregel import Pregel
 
+from graphwire.capture.internals import Graph
 from graphwire.dialects.settings import AI_SDK, ATTACHMENT_TYPES, Settings
 from graphwire.errors import BadInput, SetupError
 from graphwire.events import Event
@@ -20,7 +21,7 @@ from graphwire.runs.limits import Limits
 from graphwire.runs.runner import ObserverFactory, Order, Runner
 from graphwire.runs.service import Runs
 from graphwire.store import DEFAULT_STORE, MemoryStore, Store, open_store
-from graphwire.store.savers import Graph, Saver, attach, default_saver, is_durable, open_saver
+from graphwire.store.savers import Saver, attach, default_saver, is_durable, open_saver
 from graphwire.web import Page, client_routes
 
 _THREADS_REMEMBERED = 1000

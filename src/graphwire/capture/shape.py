@@ -6,7 +6,8 @@ from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
 from langchain_core.messages import AIMessage
-from langchain_core.runnables import RunnableBinding
+from langchain_core.runnables import RunnableBinding, RunnableWithFallbacks
+from langchain_core.runnables.retry import RunnableRetry
 from langgraph.constants import START
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
@@ -61,11 +62,8 @@ def _guards_anything_sent(middleware: Any) -> bool:
 
 def _unwrap(node: Any) -> Any:
     """Sees through `with_config`, `with_retry` and `with_fallbacks`."""
-    while isinstance(node, RunnableBinding) or type(node).__name__ in (
-        "RunnableRetry",
-        "RunnableWithFallbacks",
-    ):
-        node = node.runnable if type(node).__name__ == "RunnableWithFallbacks" else node.bound
+    while isinstance(node, RunnableBinding | RunnableRetry | RunnableWithFallbacks):
+        node = node.runnable if isinstance(node, RunnableWithFallbacks) else node.bound
     return node
 
 

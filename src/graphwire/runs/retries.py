@@ -13,10 +13,10 @@ from langgraph.types import StateSnapshot
 
 from graphwire.capture import checkpoints
 from graphwire.capture.checkpoints import Steps
+from graphwire.capture.internals import Graph
 from graphwire.errors import NotPending
 from graphwire.events import Event, Paused, Start
 from graphwire.runs.claims import Admission, made_at
-from graphwire.store.savers import Graph
 
 
 def check_retry(graph: Graph, admission: Admission) -> Steps[None]:

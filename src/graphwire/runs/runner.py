@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphwire.capture import checkpoints
+from graphwire.capture.internals import Graph
 from graphwire.errors import NotFound, StoreUnavailable
 from graphwire.policy import Policy
 from graphwire.runs import retries, telemetry
@@ -20,7 +21,6 @@ from graphwire.runs.pump import Live, Pump
 from graphwire.runs.recording import Recording, write
 from graphwire.store import Claim, Store
 from graphwire.store.saver_twins import WRITE_GUARD
-from graphwire.store.savers import Graph
 
 SHUTDOWN = "shutdown", "The server is shutting down."
 

@@ -11,8 +11,8 @@ from typing import Any
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.pregel import Pregel
 
+from graphwire.capture.internals import Graph
 from graphwire.errors import SetupError
 from graphwire.store import sqlite_file
 from graphwire.store.base import Store
@@ -20,8 +20,6 @@ from graphwire.store.saver_twins import Saver as Saver
 from graphwire.store.saver_twins import SharedFileSaver, guarded, with_async
 from graphwire.store.sqlite import SqliteStore
 from graphwire.store.urls import scheme, sqlite_path
-
-Graph = Pregel[Any, Any, Any, Any]
 
 _POSTGRES_SETUP_LOCK = 0x6772617068776972
 
