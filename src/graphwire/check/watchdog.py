@@ -61,6 +61,8 @@ class Watchdog:
                 self._answered.clear()
                 self._loop.call_soon_threadsafe(self._answered.set)
                 self._sample()
+        # The run may have ended before this thread woke from a freeze.
+        self._sample()
         self._report()
 
     def _sample(self) -> None:
