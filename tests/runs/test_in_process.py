@@ -2,6 +2,9 @@
 
 import asyncio
 import contextvars
+import gc
+import subprocess
+import sys
 import threading
 from contextlib import aclosing
 
@@ -17,7 +20,7 @@ from graphwire.runs.history import read_events
 from graphwire.testing import Reply, ScriptedModel
 from tests.support import lab
 from tests.support.client import text
-from tests.support.servers import wait_until
+from tests.support.servers import ROOT, wait_until
 
 HI = {"messages": ["hi"]}
 
@@ -192,3 +195,28 @@ def test_one_wire_serves_many_threads_and_event_loops():
 def test_a_builder_is_refused_with_the_fix():
     with pytest.raises(SetupError, match="compile"):
         Wire(lab.builder)
+
+
+def test_a_stream_that_is_left_open_does_not_hold_up_the_programs_exit():
+    program = """
+from graphwire import Wire
+from graphwire.testing import Reply
+from tests.runs.test_in_process import HI, talker
+events = Wire(talker(Reply("word " * 9000, delay=0.02))).stream(HI)
+print(next(event.type for event in iter(events.__next__, None) if event.type == "token"))
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, timeout=90)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"token\n", b"")
+
+
+def test_a_stream_that_the_collector_closes_on_the_graphs_own_thread_frees_its_thread():
+    dropped = threading.Event()
+    wire = Wire(
+        talker(Reply([lambda: dropped.wait(30), gc.collect, *["word ", 0.01] * 9000])), store="memory"
+    )
+    cycle = [wire.stream(HI, thread="t")]
+    next(cycle[0])
+    cycle.append(cycle)
+    del cycle
+    dropped.set()
+    wait_until(lambda: wire.store.thread("t").ending == "cancelled")

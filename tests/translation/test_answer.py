@@ -55,6 +55,18 @@ def test_a_model_cache_hit_is_shown_in_every_turn(io, connect, shown):
     assert [chat.say().answers for _ in range(3)] == [["From the cache"]] * 3
 
 
+@pytest.mark.parametrize("shown", [True, False])
+def test_text_of_a_str_subclass_is_sent_as_plain_text(io, connect, shown):
+    async def draft(state):
+        return {"answer": (await io.invoke((tagged if shown else ScriptedModel)("Draft"), "?")).text}
+
+    def polish(state):
+        return {"answer": AIMessage("Final").text}
+
+    chat = connect(io.graph(draft, polish, state=Plain), redact=lambda text: AIMessage(text).text)
+    assert chat.say().answers == ["Final"]
+
+
 def test_a_node_cache_hit_is_shown(io, connect):
     _, speak = io.speaker("", tagged("Cached", "Not this"))
     builder = StateGraph(MessagesState).add_node(

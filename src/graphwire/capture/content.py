@@ -39,7 +39,7 @@ def as_list(value: Any) -> Sequence[Any]:
 def as_fields(state: Any) -> Mapping[str, Any]:
     """A state's keys. What a bare list, message or string holds is put under its usual key."""
     match state:
-        case Mapping():
+        case dict() | Mapping():  # the first is the quicker test
             return state
         case None:
             return {}
@@ -55,6 +55,8 @@ def as_fields(state: Any) -> Mapping[str, Any]:
 
 def written(update: Any, key: str) -> list[Any]:
     """What a node's return value writes under a key."""
+    if type(update) is dict:
+        return list(as_list(update.get(key)))
     if isinstance(update, Command):
         pairs = isinstance(update.update, list | tuple) and all(type(p) is tuple for p in update.update)
         return written(dict(update.update) if pairs and update.update else update.update, key)

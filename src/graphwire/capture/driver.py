@@ -14,7 +14,7 @@ from langgraph.graph.state import CompiledStateGraph
 from graphwire.capture import checkpoints, content, internals
 from graphwire.capture.checkpoints import Steps
 from graphwire.capture.failures import failure, failure_of
-from graphwire.capture.handler import Handler, questions_of
+from graphwire.capture.handler import Handler, ignore, questions_of
 from graphwire.capture.shape import shape_of
 from graphwire.capture.signals import Aborted, Failure, Finished, Opened, Question, RawPart, Signal
 from graphwire.capture.transcript import Transcript
@@ -65,9 +65,9 @@ class Driver:
         except BaseException as raised:
             error = raised
         try:
-            self._feed(checkpoints.perform(self._ending(error, config)))
+            self._end(checkpoints.perform(self._ending(error, config)))
         except Exception as raised:
-            self._feed(Aborted(failure_of(raised, {})))
+            self._end(Aborted(failure_of(raised, {})))
 
     async def arun(self, input: Any, config: RunnableConfig, context: Any, before: Steps[None]) -> None:
         if shape_of(self._graph).sync_only:
@@ -91,11 +91,17 @@ class Driver:
         if abandoned := bool(task and task.cancelling()):
             self.stop(None)
         try:
-            self._feed(await checkpoints.aperform(self._ending(error, config)))
+            self._end(await checkpoints.aperform(self._ending(error, config)))
         except (Exception, asyncio.CancelledError) as raised:
-            self._feed(Aborted(failure_of(raised, {}) if isinstance(raised, Exception) else None))
+            self._end(Aborted(failure_of(raised, {}) if isinstance(raised, Exception) else None))
         if abandoned:
             raise asyncio.CancelledError
+
+    def _end(self, ending: Finished | Aborted) -> None:
+        """LangGraph's own cycles hold the handler until the next collection, so it lets go of the run."""
+        self._feed(ending)
+        self._feed = ignore
+        self._handler.disconnect()
 
     async def _in_thread(self, run: Callable[[], None]) -> None:
         running = asyncio.get_running_loop().run_in_executor(None, copy_context().run, run)
@@ -115,8 +121,9 @@ class Driver:
 
     def _options(self, config: RunnableConfig, context: Any) -> dict[str, Any]:
         self._handler.tee_next_writer = self._raw
+        ours: RunnableConfig = {"callbacks": [self._handler]}
         return {
-            "config": merge_configs(config, {"callbacks": [self._handler]}),
+            "config": merge_configs(config, ours) if config.get("callbacks") else config | ours,
             "context": context,
             "stream_mode": _RAW_MODES if self._raw else _MODES,
             "subgraphs": self._raw,

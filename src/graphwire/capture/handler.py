@@ -38,6 +38,10 @@ def questions_of(interrupts: Sequence[Any]) -> list[Question]:
     return [Question(each.id, each.value, getattr(each, "response_schema", None)) for each in interrupts]
 
 
+def ignore(_: object) -> Any:
+    return ()
+
+
 class Handler(ModelWatch):
     def __init__(
         self, feed: Callable[[Signal], None], draws: Callable[[Scope], Sequence[Draw]], answer_key: str
@@ -52,6 +56,9 @@ class Handler(ModelWatch):
         """The state that the run's first node was given."""
         self.finished_tools: dict[str, ToolMessage] = {}
         """Results that the served graph has not committed yet."""
+
+    def disconnect(self) -> None:
+        self._feed = self._draws = ignore
 
     def adopt(self, writer: internals.Writer, *, idle: bool) -> internals.Writer:
         """A writer that somebody reads is left alone, or forwarded events would come twice."""

@@ -63,7 +63,12 @@ def typed_text(graph: Graph, policy: Policy, input: Any) -> str | None:
     """What the user typed, if the input holds it."""
     key = _message_key(_input_fields(graph), policy)
     value = input if key == _ROOT else content.as_fields(input).get(key or "")
-    message = content.as_message(next(reversed(content.as_list(value)), None))
+    last = next(reversed(content.as_list(value)), None)
+    match last:
+        # The usual forms, for which building a message would be most of the cost.
+        case str(text) | ("user", str(text)) | {"role": "user", "content": str(text)}:
+            return text
+    message = content.as_message(last)
     return str(message.text) if isinstance(message, HumanMessage) else None
 
 

@@ -34,6 +34,8 @@ _AGENT_STEPS = ("_execute_model_sync", "_execute_model_async")
 _MODEL_BODIES = ("_generate_with_cache", "_agenerate_with_cache")
 _PLUMBING = ("graphwire.capture", "langchain_core.callbacks")
 _NODE_RUNNERS = ("run_with_retry", "arun_with_retry")
+_NEAREST_REPORTER = 6
+"""Nearer frames are ours, the dispatch's and the manager's. Each frame that is looked at has to be built."""
 
 
 class Watcher(Protocol):
@@ -60,7 +62,7 @@ def _install() -> None:
     register_configure_hook(_watcher, inheritable=True)
     _wrap_writers()
     _shorten_token_path()
-    _shorten_async_dispatch()
+    _shorten_dispatch()
     _unshield(AsyncCallbackManagerForChainRun, "on_chain_end")
     _unshield(AsyncCallbackManagerForLLMRun, "on_llm_end")
 
@@ -112,18 +114,25 @@ def _shorten_token_path() -> None:
     AsyncCallbackManagerForLLMRun.on_llm_new_token = aon_token  # type: ignore[method-assign]
 
 
-def _shorten_async_dispatch() -> None:
-    """For each callback, LangChain inspects the handler and gathers an empty list of tasks."""
-    dispatch = manager.ahandle_event
+def _shorten_dispatch() -> None:
+    """For each callback, LangChain inspects the handler and its result, and gathers no tasks."""
+    dispatch, adispatch = manager.handle_event, manager.ahandle_event
 
     @functools.wraps(dispatch)
-    async def report(handlers: Any, event: str, ignored_if: Any, /, *args: Any, **kwargs: Any) -> None:
+    def report(handlers: Any, event: str, ignored_if: Any, /, *args: Any, **kwargs: Any) -> None:
         if handlers == [_watcher.get()]:
             getattr(handlers[0], event)(*args, **kwargs)
         else:
-            await dispatch(handlers, event, ignored_if, *args, **kwargs)
+            dispatch(handlers, event, ignored_if, *args, **kwargs)
 
-    manager.ahandle_event = report  # type: ignore[assignment]
+    @functools.wraps(adispatch)
+    async def areport(handlers: Any, event: str, ignored_if: Any, /, *args: Any, **kwargs: Any) -> None:
+        if handlers == [_watcher.get()]:
+            getattr(handlers[0], event)(*args, **kwargs)
+        else:
+            await adispatch(handlers, event, ignored_if, *args, **kwargs)
+
+    manager.handle_event, manager.ahandle_event = report, areport  # type: ignore[assignment]
 
 
 def _unshield(kind: type, name: str) -> None:
@@ -156,7 +165,7 @@ def ambient_callbacks() -> Any:
 
 def _reporter() -> FrameType | None:
     """In an inline callback: the code that made it."""
-    frame: FrameType | None = sys._getframe(1)
+    frame: FrameType | None = sys._getframe(_NEAREST_REPORTER)
     while frame and frame.f_globals.get("__name__", "").startswith(_PLUMBING):
         frame = frame.f_back
     return frame

@@ -30,7 +30,7 @@ class ModelWatch(Watch):
         self, prompt: Sequence[Any], run_id: UUID, parent_run_id: UUID | None, **kwargs: Any
     ) -> None:
         place = self._live(self._scopes.find(parent_run_id))
-        if place is None or internals.in_model():
+        if place is None or (self._calls and internals.in_model()):
             return
         tags, metadata = kwargs.get("tags") or [], kwargs.get("metadata") or {}
         if parent_run_id is None:  # it replaced its callbacks, and lost its inherited tags with them

@@ -68,7 +68,10 @@ class Scopes:
         return self._places.get(run_id.int) if run_id else None
 
     def remove(self, run_id: UUID) -> Place | None:
-        return self._places.pop(run_id.int, None)
+        place = self._places.pop(run_id.int, None)
+        if place:
+            place.unshared = None  # its writer refers back to the place, and a cycle waits for the collector
+        return place
 
     def add_chain(
         self,

@@ -1,7 +1,7 @@
 """The messages, tools and tasks that a turn has open, and the events that close them."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
@@ -23,18 +23,26 @@ class OpenParts:
             self.see(event)
 
     def see(self, event: Event) -> None:
-        match event:
-            case Message():
-                _track(self.messages, event)
-            case Tool():
-                _track(self.tools, event)
-            case Task():
-                _track(self.tasks, event)
-            case Start(resumes=None):
+        parts: Any
+        if type(event) is Message:
+            parts = self.messages
+        elif type(event) is Task:
+            parts = self.tasks
+        elif type(event) is Tool:
+            parts = self.tools
+        else:
+            if type(event) is Start and event.resumes is None:
                 self.messages, self.tools, self.tasks = {}, {}, {}
+            return
+        if event.status in _UNFINISHED:
+            parts[event.id] = event
+        else:
+            parts.pop(event.id, None)
 
     def closing(self, ending: Ending) -> list[Event]:
         """What must precede a terminal event: inner parts first, and the text kept."""
+        if not (self.messages or self.tools or self.tasks):
+            return []
         events: list[Event] = [replace(message, status="stopped") for message in self.messages.values()]
         for tool in self.tools.values():
             status: Ending = "cancelled" if ending == "failed" and tool.status != "running" else ending
@@ -42,12 +50,3 @@ class OpenParts:
                 events.append(Tool(tool.id, tool.task, tool.name, status))
         events += [replace(t, status=ending) for t in reversed(self.tasks.values()) if t.status != ending]
         return events
-
-
-def _track(
-    parts: dict[str, Message] | dict[str, Tool] | dict[str, Task], event: Message | Tool | Task
-) -> None:
-    if event.status in _UNFINISHED:
-        parts[event.id] = event  # type: ignore[assignment]
-    else:
-        parts.pop(event.id, None)

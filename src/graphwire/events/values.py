@@ -20,8 +20,8 @@ _MAX_INT_BITS = 4096
 
 
 def clean_text(text: str) -> str:
-    """Joins surrogate pairs and replaces lone halves, which UTF-8 cannot carry."""
-    if text.isascii():
+    """A plain `str`, with surrogate pairs joined and lone halves replaced, since UTF-8 cannot carry them."""
+    if type(text) is str and text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 

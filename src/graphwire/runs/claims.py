@@ -1,9 +1,10 @@
 """Takes a thread for a run, and takes it back from a worker that died."""
 
-import dataclasses
 import secrets
 import time
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from graphwire.errors import NotFound, Refusal, ThreadBusy, TooManyRuns
 from graphwire.events import OpenParts
@@ -60,7 +61,7 @@ def admit(store: Store, claim: Claim, request: Request) -> Admission | str:
     verdict = hold(store, claim)
     if verdict.outcome == "joined":
         return verdict.run
-    thread, request = verdict.thread, dataclasses.replace(request, user=claim.user)
+    thread, request = verdict.thread, replace(request, user=claim.user)
     continues = request.continues and thread.ending not in (None, "complete")
     opening = Opening(thread.turn + (not continues), continues, time.time(), "")
     if request.replaces is not None and not request.continues:
@@ -71,7 +72,7 @@ def admit(store: Store, claim: Claim, request: Request) -> Admission | str:
             raise
         # The new turn stands where the old one stood, also when it is replaced in its turn.
         opening = Opening(replaced.turn, False, replaced.branch_at, "")
-        request = dataclasses.replace(request, branch_at=replaced.branch_at)
+        request = replace(request, branch_at=replaced.branch_at)
     return Admission(claim, thread, request, _past(store, thread, continues), opening)
 
 

@@ -2,16 +2,17 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
+from msgspec import Struct
 
 from graphwire.capture import checkpoints, inputs
 from graphwire.capture.checkpoints import Steps
 from graphwire.capture.driver import Driver
-from graphwire.capture.handler import Handler
+from graphwire.capture.handler import Handler, ignore
 from graphwire.capture.internals import Graph
 from graphwire.capture.selfcheck import check_capture
 from graphwire.capture.shape import shape_of
@@ -24,13 +25,12 @@ from graphwire.runs import log, resuming
 from graphwire.translate.diagnostics import Observer
 from graphwire.translate.memory import Memory
 from graphwire.translate.outbox import Batch
-from graphwire.translate.translator import Translator
+from graphwire.translate.translator import NOW, Translator
 
 __all__ = ["Batch", "Execution", "Observer", "Past", "Request"]
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     input: Any
     """Whatever the graph takes. A `Command` or `None` continues the open turn.
     Build a client's answers with `inputs.build_resume`, so that an unknown id is refused."""
@@ -51,8 +51,7 @@ class Request:
         return self.input is None or isinstance(self.input, Command)
 
 
-@dataclass(frozen=True)
-class Past:
+class Past(Struct, frozen=True):
     """What the store knows of the thread."""
 
     run: str
@@ -78,7 +77,7 @@ class Execution:
         """`wake(urgent)` says that `drain` has something. It runs under a lock, so it must only signal."""
         check_capture()
         self._graph, self._request, self._wake = graph, request, wake
-        self._input, self._ids = request.input, (run, thread, request.user)
+        self._input, ids = request.input, (run, thread, request.user)
         config = request.config or {}
         self._config: RunnableConfig = {
             **config,
@@ -97,9 +96,13 @@ class Execution:
             request.message_id,
             request.replaces,
         )
-        self._translator = Translator(start, policy, shape_of(graph), memory, self._report, observer)
+        self._translator = Translator(
+            start, policy, shape_of(graph), memory, partial(_report, ids), observer
+        )
         # Reentrant, since encoding a value or redacting it runs the app's code, which may report progress.
         self._lock = threading.RLock()
+        self._told = 0
+        """The urgency that `wake` has been told of since the last drain."""
         key = inputs.answer_key(graph, policy)
         self._messages_key = (
             "messages" if key in (None, "answer") or "messages" in graph.channels else key or ""
@@ -120,6 +123,7 @@ class Execution:
 
     async def arun(self) -> None:
         await self._driver.arun(self._input, self._config, self._request.context, self._abandon())
+        self._wake = ignore  # its owner holds this, and the cycle would keep the run's text in memory
 
     def stop(self, code: str | None = None, message: str = "") -> None:
         """Safe from any thread. The run ends as cancelled or, given a code, in that error."""
@@ -131,6 +135,7 @@ class Execution:
                 self._translator.collect_text()
             except Exception as error:
                 self._fail(error)
+            self._told = 0
             return self._translator.outbox.drain()
 
     def _prepare(self) -> Steps[None]:
@@ -165,20 +170,20 @@ class Execution:
             )
 
     def _feed(self, signal: Signal) -> None:
-        translator, outbox = self._translator, self._translator.outbox
         with self._lock:
-            was_empty, was_urgent = not translator.has_output, outbox.urgent
             try:
-                translator.feed(signal)
+                self._translator.feed(signal)
             except Exception as error:
                 self._fail(error)
-            if outbox.urgent is not was_urgent or (was_empty and translator.has_output):
-                self._wake(outbox.urgent)
-
-    def _report(self, failure: Failure) -> Error:
-        return log.failure(clean_text(failure.code), clean_text(failure.message), *self._ids, failure.cause)
+            if (urgency := self._translator.urgency()) > self._told:
+                self._told = urgency
+                self._wake(urgency == NOW)
 
     def _fail(self, error: Exception) -> None:
         self._driver.stop(None)
         if not self._translator.ended:
             self._translator.abort_on_fault(error)
+
+
+def _report(ids: tuple[str, str, str | None], failure: Failure) -> Error:
+    return log.failure(clean_text(failure.code), clean_text(failure.message), *ids, failure.cause)

@@ -2,22 +2,27 @@
 
 import asyncio
 import contextvars
-import threading
+import sys
 import time
 from collections.abc import AsyncGenerator, Generator, Sequence
-from contextlib import suppress
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
 from queue import Empty, SimpleQueue
 
 from graphwire.capture import checkpoints
 from graphwire.errors import StoreUnavailable, ThreadBusy
-from graphwire.events import Event
+from graphwire.events import Event, Terminal
 from graphwire.runs.claims import Admission, admit
 from graphwire.runs.feed import PrivateFeed
+from graphwire.runs.pool import ElasticPool
 from graphwire.runs.pump import Live
 from graphwire.runs.recording import DELAY, Recording, write
 from graphwire.runs.runner import Order, Runner
 
 _LOOP_TURNS_TO_CLOSE = 3
+# A new thread costs a fifth of what a short run adds, so a busy process hands one from run to run.
+_graph_threads = ElasticPool(sys.maxsize, "graphwire-run", linger=0.05)
+_inside: contextvars.ContextVar[Recording | None] = contextvars.ContextVar("graphwire_run", default=None)
 
 
 def stream(runner: Runner, order: Order) -> Generator[Event, None, None]:
@@ -25,26 +30,35 @@ def stream(runner: Runner, order: Order) -> Generator[Event, None, None]:
     urgent: SimpleQueue[None] = SimpleQueue()
     admission = admit(runner.store, runner.claim_for(order), order.request)
     assert isinstance(admission, Admission)
-    try:
+    with ExitStack() as ending:
+        ending.callback(_let_go, runner, admission.claim.run)
         recording, first = _begin(runner, order, admission, urgent)
-        context = contextvars.copy_context()
-        context.run(runner.guard_writes, recording.id)
-        worker = threading.Thread(
-            target=context.run, args=(recording.execution.run,), name=f"graphwire-{recording.id}", daemon=True
-        )
-        worker.start()
+        running = _graph_threads.submit(contextvars.copy_context().run, _run, runner, recording)
+        ending.callback(_end, runner, recording, running)
         try:
             yield from first
             while not recording.over:
                 with suppress(Empty):
                     urgent.get(timeout=DELAY)
-                yield from _flush(runner, recording)
-        finally:
-            _end(runner, recording, worker)
-    finally:
-        runner.forget(admission.claim.run)
-        if runner.keeper:
-            runner.keeper.retire()
+                yield from _read(runner, recording)
+        except GeneratorExit:
+            if sys.is_finalizing():  # the graph's thread will never run again
+                ending.pop_all()
+            elif _inside.get() is recording:  # the collector closed it there, and it cannot wait for itself
+                _graph_threads.submit(ending.pop_all().close)
+            raise
+
+
+def _run(runner: Runner, recording: Recording) -> None:
+    _inside.set(recording)
+    runner.guard_writes(recording.id)
+    recording.execution.run()
+
+
+def _let_go(runner: Runner, run: str) -> None:
+    runner.forget(run)
+    if runner.keeper:
+        runner.keeper.retire()
 
 
 def _begin(
@@ -61,16 +75,28 @@ def _begin(
         raise
 
 
+def _read(runner: Runner, recording: Recording) -> Sequence[Event]:
+    """Nobody else reads a private log, so one write at the end will do, unless writes are being measured."""
+    if runner.keeper or recording.is_measured:
+        return _flush(runner, recording)
+    events = recording.read_ahead()
+    if events and isinstance(events[-1], Terminal):
+        _flush(runner, recording)
+    return events
+
+
 def _flush(runner: Runner, recording: Recording) -> Sequence[Event]:
     append = recording.take()
     chunk = append and recording.settle(write(runner.store, [append])[0])
     return chunk.events if chunk else ()
 
 
-def _end(runner: Runner, recording: Recording, worker: threading.Thread) -> None:
-    if not recording.over:
+def _end(runner: Runner, recording: Recording, running: Future[None]) -> None:
+    if left_early := not recording.over:
         recording.stop()
-    worker.join()
+    running.result()
+    if left_early:
+        _graph_threads.retire()
     while not recording.over:
         if not _flush(runner, recording):
             time.sleep(DELAY)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from graphwire.errors import StoreUnavailable
-from graphwire.events import Done, Error, Event, OpenParts, Paused, Start, Token, to_sse
+from graphwire.events import Done, Error, Event, OpenParts, Paused, Start, to_sse
 from graphwire.runs import log, telemetry
 from graphwire.runs.claims import WORKER_LOST, Admission
 from graphwire.runs.execution import Execution
@@ -58,6 +58,7 @@ class Recording:
         self._notes: list[str] = []
         self._unsent: Append | None = None
         self._events: list[Event] = []
+        self._ahead: list[Event] = []
         self._failing_since: float | None = None
         self._failed: Error | None = None
 
@@ -73,6 +74,19 @@ class Recording:
         self._failed = self._failed or self._failure(code, message)
         self.stop()
 
+    @property
+    def is_measured(self) -> bool:
+        return self._meter is not None
+
+    def read_ahead(self) -> list[Event]:
+        """Gives new events before they are stored, for a private log, which needs them only to resume."""
+        events, notes = self.execution.drain()
+        self._ahead += events
+        self._notes += notes
+        if events and _ending(events[-1]) == "complete":
+            del self._ahead[:-1]  # the log forgets a finished turn at once
+        return events
+
     def take(self) -> Append | None:
         """An append that failed is offered again, unchanged."""
         if self._unsent is None and not self.over:
@@ -81,6 +95,7 @@ class Recording:
             try:
                 events, notes = self.execution.drain()
                 self._notes += notes
+                events, self._ahead = self._ahead + events, []
                 self._unsent = self._pack(events) if events else None
             except Exception as error:
                 if not self.length:
@@ -138,8 +153,7 @@ class Recording:
 
     def _stored(self, append: Append) -> Chunk:
         for event in self._events:
-            if type(event) is not Token:
-                self._open.see(event)
+            self._open.see(event)
         self._unsent = self._failing_since = None
         self.length, self.over = append.last, append.ending is not None
         if self._meter:

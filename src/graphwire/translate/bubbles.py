@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from graphwire.capture.signals import Outcome
 from graphwire.events import Message, Token
-from graphwire.events.types import MessageStatus, Role
+from graphwire.events.types import MessageStatus, Role, TaskStatus
 from graphwire.events.values import clean_text
 from graphwire.translate.ids import digest
 from graphwire.translate.memory import Memory, MessageNote
@@ -96,7 +96,7 @@ class Bubbles:
         self.remember(bubble)
 
     def rewrite(self, bubble: Bubble, text: str) -> None:
-        if fingerprint(text) == bubble.fingerprint:
+        if text == bubble.text or fingerprint(text) == bubble.fingerprint:
             return
         if not text.strip():
             self.retract(bubble)
@@ -136,10 +136,10 @@ class Bubbles:
         for bubble in self._doomed.pop(task, ()):
             self.retract(bubble)
 
-    def task_closes(self, task: str, *, failed: bool) -> None:
+    def task_closes(self, task: str, status: TaskStatus) -> None:
         """The run goes on without it, so a failed answer is not the answer."""
         for bubble in list(self._by_task.get(task, {}).values()):
-            if bubble.role == "answer" and (failed or bubble.broke == "failed"):
+            if bubble.role == "answer" and "failed" in (status, bubble.broke):
                 self.retract(bubble)
             elif bubble.status == "start":
                 self.stop(bubble)

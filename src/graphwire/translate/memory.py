@@ -1,10 +1,10 @@
 """What a run knows of the earlier runs of its turn: their events, and notes that are stored beside them.
 
-A note holds ids and digests only, so a store never has text that the policy hides.
+A note holds only ids, node names and digests, so a store never has text that the policy hides.
 """
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -60,15 +60,14 @@ def encode_note(note: Note) -> str:
 class Memory:
     def __init__(self, events: Sequence[Event] = (), notes: Sequence[str] = ()) -> None:
         self.events = events
-        view = fold(events)
-        self.turn = view.turns[-1] if view.turns else Turn("", "", "done", [], [])
-        self.state = view.state
+        view = fold(events) if events else None
+        self.turn = view.turns[-1] if view and view.turns else Turn("", "", "done", [], [])
         self.paused = bool(events) and isinstance(events[-1], Paused)
-        self._notes = [_decoder.decode(note) for note in notes]
+        self._notes: dict[type, list[Any]] = {}
+        for note in map(_decoder.decode, notes):
+            self._notes.setdefault(type(note), []).append(note)
+        opened = self.notes(TurnNote)
+        self.anchors = opened[0].anchors if opened else None
 
-    def notes(self, kind: type[_N]) -> list[_N]:
-        return [note for note in self._notes if isinstance(note, kind)]
-
-    @property
-    def anchors(self) -> list[str] | None:
-        return next((note.anchors for note in self.notes(TurnNote)), None)
+    def notes(self, kind: type[_N]) -> Sequence[_N]:
+        return self._notes.get(kind, ())

@@ -39,7 +39,8 @@ class Outbox:
         self._notes.append(encode_note(note))
 
     def drain(self) -> Batch:
-        batch = Batch([_clean(event) for event in merge_text(self.events)], self._notes)
+        events = merge_text(self.events) if len(self.events) > 1 else self.events
+        batch = Batch(list(map(_clean, events)), self._notes)
         self.events, self._notes, self.urgent = [], [], False
         return batch
 
@@ -47,7 +48,8 @@ class Outbox:
 def _clean(event: Event) -> Event:
     """After merging, since a provider may cut a surrogate pair in two."""
     if type(event) is Token or type(event) is Reasoning:
-        return event if event.text.isascii() else replace(event, text=clean_text(event.text))
+        text = clean_text(event.text)
+        return event if text is event.text else replace(event, text=text)
     if type(event) is Tool and event.args_delta:
         return replace(event, args_delta=clean_text(event.args_delta))
     return event

@@ -48,7 +48,7 @@ class Redactor:
         result = self._redact(text)
         if not isinstance(result, str):
             raise TypeError(f"Policy.redact must return a string, not {type(result).__name__}.")
-        return result
+        return str.__str__(result)  # a subclass cannot be encoded
 
     def _content(self, event: Event) -> Event:
         fields = {name: map_text(getattr(event, name), self._apply) for name in _CONTENT.get(event.type, ())}

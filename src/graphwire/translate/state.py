@@ -19,6 +19,8 @@ class SharedState:
         self._latest: Mapping[str, Any] = {}
 
     def step(self, stepped: Stepped) -> None:
+        if not self._policy.state_keys:
+            return
         self._latest = stepped.values
         if stepped.first:
             self._known = {} if self._owes_all else self._listed()

@@ -4,7 +4,7 @@ A failure or an interrupt is held back, since a retry or a parent may yet recove
 """
 
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Literal
 
@@ -40,7 +40,7 @@ class Work:
         self.running_children = 0
         self.unsettled: list[Work] = []
         """Children that failed or were cancelled, and may be retried."""
-        self.counts: Counter[object] = Counter()
+        self.counts: defaultdict[object, int] = defaultdict(int)
         """How often this attempt has done each thing, which numbers the repeats."""
 
     def event(self, status: TaskStatus) -> Task:
@@ -52,7 +52,7 @@ class Work:
 
 
 class Tasks:
-    def __init__(self, outbox: Outbox, memory: Memory, closing: Callable[[Work, TaskStatus], None]) -> None:
+    def __init__(self, outbox: Outbox, memory: Memory, closing: Callable[[str, TaskStatus], None]) -> None:
         self._outbox, self._closing = outbox, closing
         self._root: Work | None = None
         self._by_scope: dict[Scope, Work] = {}
@@ -62,13 +62,30 @@ class Tasks:
             self._announced[task.task][task.id] = None
         self._orphans: defaultdict[str, list[str]] = defaultdict(list)
         self._hints = {note.hint: note.task for note in memory.notes(TaskNote)}
+        self._may_defer = not (memory.events or outbox.observer)
+        self._deferred: dict[str, Scope] = {}
 
     def at(self, scope: Scope) -> Work | None:
         """The task that is working in a scope. None once it has ended, as after a timeout."""
         while scope.kind == "tool" and scope.parent:
             scope = scope.parent
+        if self._deferred and self.drop_deferred(scope):
+            self.enter(scope, None)
         work = self._by_scope.get(scope)
         return work if work and work.parent and work.scope is scope else None
+
+    def defer(self, node: Scope) -> bool:
+        """Most nodes show nothing. One that repeats no earlier work is entered when first asked for."""
+        root = self._root
+        if self._may_defer and root and node.parent is root.scope and not root.children:
+            self._deferred[node.slot] = node
+            return True
+        if self._deferred and root and node.parent is root.scope:
+            self._deferred.pop(node.slot, None)  # an attempt that timed out
+        return False
+
+    def drop_deferred(self, scope: Scope) -> bool:
+        return self._deferred.get(scope.slot) is scope and bool(self._deferred.pop(scope.slot))
 
     def enter(self, scope: Scope, tool: str | None) -> tuple[Work, bool] | None:
         """The task, and whether its last attempt broke off."""
@@ -87,7 +104,8 @@ class Tasks:
         is_new = id not in parent.children or work.outcome is not None
         earlier = self._unfinished.pop(id, None)
         broke_off = work.outcome in ("failed", "cancelled") or earlier in ("failed", "cancelled")
-        work.scope, work.outcome, work.counts = scope, None, Counter()
+        work.scope, work.outcome = scope, None
+        work.counts.clear()
         parent.children[id] = self._by_scope[scope] = work
         parent.running_children += is_new
         self._settle_before(parent, scope.step)
@@ -103,13 +121,12 @@ class Tasks:
                 self._orphans[task.name].append(task.id)
 
     def _node_id(self, parent: Work, scope: Scope, tool: str | None) -> str:
-        position = digest(parent.id, tool, scope.slot)
         if parent is not self._root:
-            return position
-        if position not in self._hints:
+            return digest(parent.id, tool, scope.slot)
+        if (slot := clean_text(scope.slot)) not in self._hints:
             orphans = self._orphans.get(scope.name)
-            self._remember(position, orphans.pop(0) if orphans else digest(scope.hint))
-        return self._hints[position]
+            self._remember(slot, orphans.pop(0) if orphans else digest(scope.hint))
+        return self._hints[slot]
 
     def _remember(self, hint: str, id: str) -> None:
         self._hints[hint] = id
@@ -184,7 +201,7 @@ class Tasks:
             self._close(child, closings, recovered=recovered)
         status = closings[work.outcome]
         if recovered:
-            self._closing(work, status)
+            self._closing(work.id, status)
         if work.announced:
             self._outbox.emit(work.event(status))
             if status != "done":

@@ -13,6 +13,8 @@ class ThinkSplitter:
 
     def feed(self, piece: str) -> tuple[str, str]:
         """The reasoning and the answer text that are now certain."""
+        if self.state == "answer":
+            return "", piece
         text, reasoning, self._held = self._held + piece, "", ""
         if self.state == "start":
             body = text.lstrip()
@@ -42,5 +44,7 @@ class ThinkSplitter:
 
 
 def without_thinking(text: str) -> str:
+    if text.lstrip()[:1] not in ("", _OPEN[0]):
+        return text
     splitter = ThinkSplitter()
     return splitter.feed(text)[1] + splitter.finish()[1]

@@ -1,7 +1,8 @@
 """Routes each signal of one run to the part that it concerns, and ends the run exactly once."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
 from typing import Any, Literal
 
 from msgspec.structs import replace
@@ -34,7 +35,6 @@ from graphwire.capture.signals import (
 )
 from graphwire.events import Done, Error, Paused, Start, Task, Terminal, Usage
 from graphwire.events.parts import Ending
-from graphwire.events.types import TaskStatus
 from graphwire.policy import Policy
 from graphwire.translate.answer import Answers
 from graphwire.translate.authors import Authors
@@ -49,8 +49,10 @@ from graphwire.translate.progress import Progress
 from graphwire.translate.questions import Questions, edited_calls
 from graphwire.translate.speech import Speech
 from graphwire.translate.state import SharedState
-from graphwire.translate.tasks import ENDED, PAUSED, Tasks, Work
+from graphwire.translate.tasks import ENDED, PAUSED, Tasks
 from graphwire.translate.visibility import judge
+
+SOON, NOW = 1, 2
 
 
 class Translator:
@@ -70,13 +72,11 @@ class Translator:
         self._start, self._policy, self._shape, self._memory = start, policy, shape, memory
         self.outbox = outbox = Outbox(memory, policy.redact, observer)
         self.ended = self._begun = False
-        self._tasks = Tasks(outbox, memory, self._task_closes)
         self._bubbles = Bubbles(outbox, memory)
+        self._tasks = Tasks(outbox, memory, self._bubbles.task_closes)
         self._authors = Authors(outbox, memory)
         self._answers = Answers(start.run, policy, self._tasks, self._bubbles, self._authors, outbox)
         self._cards = Cards(policy, self._tasks, outbox, memory, self._authors.failure_in)
-        self._progress = Progress(self._tasks, outbox, memory)
-        self._questions = Questions(policy, self._tasks, self._cards, outbox, memory)
         self._state = SharedState(policy, outbox, shape.guard, resumes=start.resumes is not None)
         self._draws: defaultdict[str, list[Draw]] = defaultdict(list)
         for note in memory.notes(DrawNote):
@@ -85,15 +85,24 @@ class Translator:
         self._speaking: deque[Speech] = deque()
         self._usage: tuple[int, ...] | None = None
 
-    def begin(self, answers: Iterable[Any] = (), *, updated: bool = False) -> None:
+    @cached_property
+    def _progress(self) -> Progress:
+        return Progress(self._tasks, self.outbox, self._memory)
+
+    @cached_property
+    def _questions(self) -> Questions:
+        return Questions(self._policy, self._tasks, self._cards, self.outbox, self._memory)
+
+    def begin(self, answers: Collection[Any] = (), *, updated: bool = False) -> None:
         """`updated` says that the app has changed the thread's state since the last run."""
-        self._cards.edits = edited_calls(answers)
+        if answers:
+            self._cards.edits = edited_calls(answers)
         if updated:
             self._tasks.expect_new_ids(self._memory)
         start, guard = self._start, self._shape.guard
         self.outbox.emit(replace(start, message=guard(start.message)) if guard and start.message else start)
         self._begun = True
-        if not self._memory.paused:
+        if start.resumes and not self._memory.paused:
             for bubble in self._bubbles:
                 if bubble.status == "stopped":
                     self._bubbles.retract(bubble)
@@ -104,7 +113,8 @@ class Translator:
 
     def feed(self, signal: Signal) -> None:
         if type(signal) is not Text:
-            self.collect_text()
+            if self._speaking:
+                self.collect_text()
             if not self.ended:
                 self._route(signal)
         elif speech := self._speeches.get(signal.call):
@@ -113,9 +123,10 @@ class Translator:
             else:
                 speech.take_text()
 
-    @property
-    def has_output(self) -> bool:
-        return bool(self._speaking or self.outbox.events)
+    def urgency(self) -> int:
+        """`NOW` or `SOON` if there is something to drain, else 0."""
+        outbox = self.outbox
+        return NOW if outbox.urgent else SOON if self._speaking or outbox.events else 0
 
     def collect_text(self) -> None:
         """After its first token, a message's text piles up until it is drained or anything else happens."""
@@ -129,7 +140,8 @@ class Translator:
             case Left():
                 self._left(signal)
             case Stepped():
-                self._observe(StateRecord(signal.values, signal.first))
+                if observer := self.outbox.observer:
+                    observer(StateRecord(signal.values, signal.first))
                 self._answers.stepped(signal)
                 self._state.step(signal)
             case Thought() if speech := self._speeches.get(signal.call):
@@ -171,6 +183,8 @@ class Translator:
             if work := self._tasks.at(scope):
                 self._cards.tool_starts(scope, work, signal.args)
             return
+        if self._tasks.defer(scope):
+            return
         launcher = self._cards.of(scope.parent)
         if entered := self._tasks.enter(scope, launcher.id if launcher else None):
             work, broke_off = entered
@@ -178,8 +192,11 @@ class Translator:
             self._cards.task_restarts(work)
 
     def _left(self, left: Left) -> None:
+        silent = left.outcome == "done" and not (left.said or left.results or left.removed)
+        if silent and self._tasks.drop_deferred(left.scope):
+            return
         work = self._tasks.at(left.scope)
-        if work:
+        if work and left.questions:
             self._questions.raised(left, work)
         if left.scope.kind == "tool":
             self._cards.tool_ends(left.scope, left.outcome)
@@ -188,9 +205,6 @@ class Translator:
                 self._answers.node_returned(work, left)
             self._cards.node_ends(work, left)
             self._tasks.leave(left.scope, "failed" if left.gave_up else left.outcome)
-
-    def _task_closes(self, work: Work, status: TaskStatus) -> None:
-        self._bubbles.task_closes(work.id, failed=status == "failed")
 
     def _call_started(self, call: Call) -> None:
         work = self._tasks.at(call.scope)
