@@ -7,6 +7,8 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 from importlib.resources import files
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +32,11 @@ from graphwire.store.base import (
 _Db = sqlite3.Connection
 _THREADS = "SELECT id, user, title, updated, turn, last, ending, active FROM gw_threads"
 _SERIAL = "(SELECT serial FROM gw_runs WHERE id = ?)"
+_LENGTH = "coalesce((SELECT max(last) FROM gw_appends WHERE run = serial), 0)"
+# With no such run to be found, the row breaks a constraint and is left out.
+_APPEND = f"""INSERT OR IGNORE INTO gw_appends
+              VALUES ((SELECT serial FROM gw_runs WHERE id = ? AND ending IS NULL AND {_LENGTH} = ?), ?, ?)"""
+_ROW = attrgetter("run", "after", "last", "frames")
 _LISTED = "(SELECT value FROM json_each(?))"
 
 
@@ -61,7 +68,7 @@ class SqliteStore(Store):
         self._db.run(lambda db: _release(db, run), write=True)
 
     def append(self, appends: Sequence[Append]) -> list[bool]:
-        return self._db.run(lambda db: [_append(db, append) for append in appends], write=True)
+        return self._db.run(lambda db: _append_all(db, appends), write=True)
 
     def renew(self, runs: Sequence[str], lease: float) -> None:
         self._write(f"UPDATE gw_runs SET expires = ? WHERE id IN {_LISTED}", time.time() + lease, _json(runs))
@@ -78,7 +85,7 @@ class SqliteStore(Store):
         return self._db.run(lambda db: [_page(db, run, after) for run, after in cursors])
 
     def runs(self, runs: Sequence[str]) -> list[Run | None]:
-        columns = "id, thread, turn, continues, branch_at, length, ending, expires"
+        columns = f"id, thread, turn, continues, branch_at, {_LENGTH}, ending, expires"
         rows = self._rows(f"SELECT {columns} FROM gw_runs WHERE id IN {_LISTED}", _json(runs))
         now = time.time()
         found = {
@@ -160,21 +167,29 @@ def _claim(db: _Db, claim: Claim) -> Verdict:
 
 
 def _release(db: _Db, run: str) -> None:
-    if thread := _one(db, "DELETE FROM gw_runs WHERE id = ? AND length = 0 RETURNING thread", run):
+    if thread := _one(db, f"DELETE FROM gw_runs WHERE id = ? AND {_LENGTH} = 0 RETURNING thread", run):
         db.execute("DELETE FROM gw_threads WHERE id = ? AND updated = 0", (thread,))
         db.execute("UPDATE gw_threads SET active = NULL WHERE id = ?", (thread,))
 
 
-def _append(db: _Db, append: Append) -> bool:
-    run, last = append.run, append.last
-    sql = "UPDATE gw_runs SET length = ? WHERE id = ? AND length = ? AND ending IS NULL"
-    if not db.execute(sql, (last, run, append.after)).rowcount:
-        sql = f"SELECT frames FROM gw_appends WHERE run = {_SERIAL} AND last = ?"
-        return bool(_one(db, sql, run, last) == append.frames)
-    db.execute(f"INSERT INTO gw_appends VALUES ({_SERIAL}, ?, ?)", (run, last, append.frames))
-    if append.opening or append.notes or append.ending:
-        _update_thread(db, append)
-    return True
+def _append_all(db: _Db, appends: Sequence[Append]) -> list[bool]:
+    added = 0
+    for changes_thread, group in groupby(appends, _changes_thread):
+        if not changes_thread:
+            added += db.executemany(_APPEND, map(_ROW, group)).rowcount
+            continue
+        for append in group:
+            if db.execute(_APPEND, _ROW(append)).rowcount:
+                added += 1
+                _update_thread(db, append)
+    if added == len(appends):
+        return [True] * added
+    sql = f"SELECT frames FROM gw_appends WHERE run = {_SERIAL} AND last = ?"
+    return [_one(db, sql, append.run, append.last) == append.frames for append in appends]
+
+
+def _changes_thread(append: Append) -> bool:
+    return bool(append.opening or append.notes or append.ending)
 
 
 def _update_thread(db: _Db, append: Append) -> None:

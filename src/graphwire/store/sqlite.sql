@@ -25,7 +25,6 @@ CREATE TABLE IF NOT EXISTS gw_runs (
     turn INTEGER NOT NULL DEFAULT 0,
     continues INTEGER NOT NULL DEFAULT 0,
     branch_at REAL NOT NULL DEFAULT 0,
-    length INTEGER NOT NULL DEFAULT 0,
     ending TEXT,
     listed_turn INTEGER  -- null while the run is active, and once it is replaced
 );
