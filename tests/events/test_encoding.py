@@ -119,9 +119,26 @@ def test_encoding_never_raises(value):
     assert from_json(to_json(event)) == event
 
 
-def test_a_deep_value_is_cut_off():
+@given(
+    st.recursive(
+        st.none()
+        | st.booleans()
+        | st.integers()
+        | st.floats()
+        | st.text(st.characters())
+        | st.binary()
+        | st.sampled_from([2**100, 2**5000, Colour.RED, Row("ann", "SECRET"), decimal.Decimal(1), {3, 1}]),
+        lambda inner: st.lists(inner) | st.dictionaries(st.text() | st.integers(), inner),
+    )
+)
+def test_a_list_is_copied_as_a_tuple_is(value):
+    assert to_json(plain([value])) == to_json(plain((value,)))
+
+
+@pytest.mark.parametrize("depth", [100, 10_000])
+def test_a_deep_value_is_cut_off(depth):
     value = []
-    for _ in range(10_000):
+    for _ in range(depth):
         value = [value]
     assert b'"list"' in msgspec.json.encode(plain(value))
 

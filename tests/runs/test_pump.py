@@ -47,7 +47,7 @@ class Rig:
 
 async def test_slow_delivery_shortens_the_wait_until_it_is_over(monkeypatch):
     rig = Rig(monkeypatch)
-    waits = [await rig.next_wait(reading) for reading in (0, 0.01, 5, *[0] * 20)]
+    waits = [await rig.next_wait(reading) for reading in (0, 0.01, 5, *[0] * 60)]
     assert waits[:2] == pytest.approx([DELAY, DELAY])
     assert waits[2] + 2 * 0.01 < 0.05
     assert 0 < waits[3] < waits[2], "even a flush that took seconds leaves the graphs some time"

@@ -96,9 +96,7 @@ class Execution:
             request.message_id,
             request.replaces,
         )
-        self._translator = Translator(
-            start, policy, shape_of(graph), memory, partial(_report, ids), observer
-        )
+        self._translator = Translator(start, policy, shape_of(graph), memory, partial(_report, ids), observer)
         # Reentrant, since encoding a value or redacting it runs the app's code, which may report progress.
         self._lock = threading.RLock()
         self._told = 0

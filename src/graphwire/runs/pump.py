@@ -16,7 +16,8 @@ _BUDGET = 0.044
 """From a token to its reader's socket. What is left of 50 ms is for a reader on another worker."""
 _SHORTEST_WAIT = 0.008
 _TIMER_SLACK = 0.002
-_LAG_DECAY = 0.8
+_LAG_DECAY = 0.95
+"""Stalls come in runs, as when a busy process collects garbage, so one is remembered for a second or two."""
 
 
 class Live:
