@@ -1,7 +1,6 @@
 """Adds graphwire's work to the floor one layer at a time, where a target is hardest to reach."""
 
 import gc
-import threading
 import time
 from contextlib import ExitStack
 from functools import partial
@@ -14,12 +13,15 @@ from bench.report import Plan, beside_first, row, table
 from bench.served.job import Job
 from graphwire import Done, Policy
 from graphwire.runs.execution import Execution, Past, Request
+from graphwire.runs.pool import ElasticPool
 
 _POLICY = Policy()
+_THREAD = ElasticPool(1, "aside", linger=1)
 _SHORT = Case(Job(), "sync_chat")
 _SERVED = {
     "The floor": (FLOOR, Setup()),
     "Only a write to each socket every 40 ms": (TICKER, Setup()),
+    "graphwire, with later text held to the end": (GRAPHWIRE, Setup(module="bench.served.unflushed")),
     "graphwire, with its log in memory": (GRAPHWIRE, Setup(store="memory")),
     "graphwire, with its log in SQLite": (GRAPHWIRE, Setup()),
 }
@@ -40,7 +42,7 @@ def breakdown(plan: Plan) -> None:
     work = scaled(plan, PACED)
     with ExitStack() as stack:
         servers = [stack.enter_context(serving([name], setup))[0] for name, setup in _SERVED.values()]
-        results = [[cost.cpu for cost in each] for each in costs_of(servers, work, plan.rounds(2))]
+        results = [[cost.cpu for cost in each] for each in costs_of(servers, work, plan.rounds(7))]
     _rows("50 streams at 50 tokens a second", _SERVED, results, 1e6 / work.tokens)
 
 
@@ -69,6 +71,4 @@ def _translated(graph, input, config):
 
 
 def _aside(layer, *turn):
-    thread = threading.Thread(target=layer, args=turn)
-    thread.start()
-    thread.join()
+    _THREAD.submit(layer, *turn).result()

@@ -19,7 +19,7 @@ PACED = Work(Job(200, PACE), streams=50, spread=0.5)
 UNPACED = Work(Job(2000), streams=10)
 SHORT = Work(Job(20), streams=10, turns=10)
 WORKLOADS = {
-    "50 streams at 50 tokens a second": (PACED, 3),
+    "50 streams at 50 tokens a second": (PACED, 7),
     "10 streams of 2,000 unpaced tokens": (UNPACED, 5),
     "100 answers of 20 tokens": (SHORT, 5),
 }

@@ -105,7 +105,3 @@ graph = (
     .add_edge("pay", "answer")
     .compile()
 )
-
-
-async def by_header(request):
-    return request.headers.get("x-user")

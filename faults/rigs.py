@@ -42,7 +42,7 @@ class Rig(ABC):
         self.folder.mkdir(parents=True)
         with ExitStack() as stack:
             env = {LEDGER_VARIABLE: str(self.folder), **self.start_stores(stack)}
-            flags = ["--auth", "faults.graph:by_header", "--log-level", "warning"]
+            flags = ["--auth", "tests.support.lab:by_header", "--log-level", "warning"]
             flags += ["--limit", f"lease={self.lease}", "--limit", "grace=0.2"]
             self.workers = [
                 Serve(self.folder, "faults.graph:graph", *flags, env=env) for _ in range(self.size)

@@ -104,6 +104,7 @@ class Wire:
         page: Page | None = _PLAIN_PAGE,
         routes: Iterable[Routes] = (),
         observer: ObserverFactory | None = None,
+        sync: bool = False,
         ai_sdk: int = AI_SDK,
         browser_tools: Collection[str] = (),
         attachment_types: Collection[str] = ATTACHMENT_TYPES,
@@ -112,7 +113,7 @@ class Wire:
 
         With no store, the log goes to `graphwire.db` in the working folder. With no checkpointer, a graph
         that has no durable one gets SQLite. `hosts` lists the only `Host` names to answer to.
-        `page` words the chat page, and None leaves it out.
+        `page` words the chat page, and None leaves it out. `sync` is for a graph that refuses async calls.
 
         For stock front ends: `ai_sdk` is their major version of the AI SDK, `browser_tools` names the tools
         that they run, and `attachment_types` lists the media types that a user may send.
@@ -127,7 +128,8 @@ class Wire:
         dialects = Settings(ai_sdk, browser_tools, attachment_types)
         runner = Runner(self._served_graph, self.policy, self._served_store, limits or Limits(), served=True)
         routes = (*routes, client_routes, *([page.routes] if page else []))
-        return App(Api(Runs(runner), auth, config, context, observer, dialects), routes, cors_origins, hosts)
+        api = Api(Runs(runner), auth, config, context, observer, dialects, sync)
+        return App(api, routes, cors_origins, hosts)
 
     def assign(self, thread: str, user: Any) -> None:
         """Gives a thread an owner. Until then, the API refuses a thread that it did not make itself."""

@@ -18,6 +18,7 @@ from graphwire import Data, Done, MemoryStore, Policy, Token, Wire
 from graphwire.http import routes
 from graphwire.runs.recording import Recording
 from graphwire.store import frames, memory
+from tests.support import lab
 from tests.support.servers import ROOT, in_thread
 
 
@@ -104,7 +105,7 @@ def broken(program, tmp_path, monkeypatch):
     """The guarantees that a small campaign finds broken."""
     monkeypatch.setenv(LEDGER_VARIABLE, str(tmp_path))
 
-    def campaign(kinds, policy=None, auth=graph.by_header, patience=3):
+    def campaign(kinds, policy=None, auth=lab.by_header, patience=3):
         wire = Wire(graph.graph, policy, "memory", checkpointer="memory")
         app = wire.asgi(auth=auth, limits=graphwire.Limits(grace=0, lease=600))
         with in_thread(app) as url, front(program, tmp_path, [url]) as nginx:

@@ -60,6 +60,12 @@ def test_a_restarted_worker_ends_its_old_runs_and_keeps_pauses(tmp_path):
         assert client.get("/threads", headers={"host": "localhost:1"}).status_code == 200
 
 
+def test_a_graph_that_refuses_async_calls_is_served_with_sync(tmp_path):
+    with Serve(tmp_path, "tests.cli.graphs:sync_only_tool", "--sync") as server, Client(server.url) as client:
+        events = client.turn("t", message="hi")
+    assert (text(events), events[-1].type) == ("In sync.", "done")
+
+
 def test_sigterm_gives_runs_their_grace_then_an_error(tmp_path):
     target = "tests.support.lab:with_async_saver"
     with Serve(tmp_path, target, "--limit", "grace=3") as server, Client(server.url) as client:

@@ -15,7 +15,6 @@ from graphwire.capture import checkpoints, content, internals
 from graphwire.capture.checkpoints import Steps
 from graphwire.capture.failures import failure, failure_of
 from graphwire.capture.handler import Handler, ignore, questions_of
-from graphwire.capture.shape import shape_of
 from graphwire.capture.signals import Aborted, Failure, Finished, Opened, Question, RawPart, Signal
 from graphwire.capture.transcript import Transcript
 
@@ -70,9 +69,6 @@ class Driver:
             self._end(Aborted(failure_of(raised, {})))
 
     async def arun(self, input: Any, config: RunnableConfig, context: Any, before: Steps[None]) -> None:
-        if shape_of(self._graph).sync_only:
-            await self._in_thread(partial(self.run, input, config, context, before))
-            return
         error = None
         try:
             await checkpoints.aperform(before)
@@ -103,7 +99,10 @@ class Driver:
         self._feed = ignore
         self._handler.disconnect()
 
-    async def _in_thread(self, run: Callable[[], None]) -> None:
+    async def run_in_thread(
+        self, input: Any, config: RunnableConfig, context: Any, before: Steps[None]
+    ) -> None:
+        run = partial(self.run, input, config, context, before)
         running = asyncio.get_running_loop().run_in_executor(None, copy_context().run, run)
         try:
             await asyncio.shield(running)

@@ -35,6 +35,7 @@ def serve(
     limits: Annotated[_Names, option("--limit", "NAME=NUMBER", "Set a limit, such as grace=30.")] = None,
     log_level: Annotated[str, option("--log-level", "LEVEL", "debug, info, warning or error.")] = "info",
     dev: Annotated[bool, option("--dev", None, "Add the inspector to the page. Loopback only.")] = False,
+    sync: Annotated[bool, option("--sync", None, "Use the graph's stream(), not astream().")] = False,
     auth: Annotated[
         str | None, option("--auth", "MODULE:NAME", "A function from a request to its user.", "Access")
     ] = None,
@@ -65,6 +66,7 @@ def serve(
             limits=parse_limits(limits or ()),
             log_level=log_level,
             dev=dev,
+            sync=sync,
             auth=auth,
             hosts=hosts or (),
             cors_origins=origins or (),

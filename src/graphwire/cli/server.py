@@ -53,6 +53,7 @@ class Settings:
     cors_origins: Sequence[str] = ()
     dialects: DialectSettings = field(default_factory=DialectSettings)
     dev: bool = False
+    sync: bool = False
     page: Page = field(default_factory=Page)
     name: str | None = None
     """What to call it, if not by its target."""
@@ -118,6 +119,7 @@ def build_app(settings: Settings, wait: Wait) -> App:
         limits=settings.limits,
         cors_origins=settings.cors_origins,
         hosts=hosts,
+        sync=settings.sync,
         **dataclasses.asdict(settings.dialects),
         **page,
     )

@@ -36,6 +36,7 @@ class Api:
     context: Callable[[Any], Any] | None = None
     observer: ObserverFactory | None = None
     dialects: Settings = field(default_factory=Settings)
+    sync: bool = False
     paths: dict[str, Any] = field(default_factory=dict)
     """OpenAPI path items of further routes."""
 
@@ -112,7 +113,7 @@ class Call:
         api = self.api
         config = await call_app(api.config, self._principal) if api.config else None
         context = await call_app(api.context, self._principal) if api.context else None
-        request = execution.Request(input, config, context, message_id, replaces)
+        request = execution.Request(input, config, context, message_id, replaces, sync=api.sync)
         return await self.runs.start(Order(thread, request, self.user, key, api.observer))
 
     def stream(self, run: Run, after: int = 0) -> Response:

@@ -45,6 +45,8 @@ class Request(Struct, frozen=True):
     """For the log. It is set when the thread is claimed."""
     raw: bool = False
     """Also give the observer LangGraph's own stream parts."""
+    sync: bool = False
+    """Run the graph's `stream`, on a thread, even from async code."""
 
     @property
     def continues(self) -> bool:
@@ -102,9 +104,8 @@ class Execution:
         self._told = 0
         """The urgency that `wake` has been told of since the last drain."""
         key = inputs.answer_key(graph, policy)
-        self._messages_key = (
-            "messages" if key in (None, "answer") or "messages" in graph.channels else key or ""
-        )
+        has_own = key not in (None, "answer") and "messages" not in graph.channels
+        self._messages_key = key if key and has_own else "messages"
         transcript = Transcript(key, memory.anchors, continues=request.continues)
         handler = Handler(self._feed, self._translator.draws, key or "messages")
         self._driver = Driver(graph, handler, transcript, self._feed, self._messages_key, raw=request.raw)
@@ -120,7 +121,9 @@ class Execution:
         self._driver.run(self._input, self._config, self._request.context, self._abandon())
 
     async def arun(self) -> None:
-        await self._driver.arun(self._input, self._config, self._request.context, self._abandon())
+        in_sync = self._request.sync or shape_of(self._graph).sync_only
+        drive = self._driver.run_in_thread if in_sync else self._driver.arun
+        await drive(self._input, self._config, self._request.context, self._abandon())
         self._wake = ignore  # its owner holds this, and the cycle would keep the run's text in memory
 
     def stop(self, code: str | None = None, message: str = "") -> None:

@@ -10,7 +10,7 @@ from graphwire.dialects.fields import describe, present, usage_fields
 from graphwire.dialects.turn import TurnState
 from graphwire.events import Done, Error, Interrupt
 
-_WORDS = ("message", "question", "prompt", "description")
+_WORDS = ("question", "prompt", "message", "text", "description")
 
 
 def run_started(request: RunAgentInput) -> Json:
