@@ -1,4 +1,4 @@
-"""`chat`, in a graphwire that sends later text only with the ending. What is left is its cost for each run."""
+"""`chat`, in a graphwire that sends later text only with the ending. That leaves its cost for each run."""
 
 from bench.served.graphs import chat
 from graphwire.runs import pump

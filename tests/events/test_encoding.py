@@ -3,7 +3,10 @@ import datetime
 import decimal
 import enum
 import json
+import tracemalloc
 import uuid
+from collections import Counter
+from http import HTTPMethod, HTTPStatus
 from pathlib import Path
 
 import jsonschema
@@ -86,6 +89,12 @@ class Broken(dict):
     __iter__ = keys
 
 
+NEARLY_PLAIN = [
+    *(2**100, 2**5000, decimal.Decimal(1), {3, 1}, Row("ann", "SECRET"), Counter("ab")),
+    *(Colour.RED, HTTPStatus.OK, HTTPMethod.GET, {HTTPMethod.GET: 1}, type("Text", (str,), {})("a")),
+]
+
+
 def cycle():
     value = []
     value += [value, value]
@@ -127,12 +136,24 @@ def test_encoding_never_raises(value):
         | st.floats()
         | st.text(st.characters())
         | st.binary()
-        | st.sampled_from([2**100, 2**5000, Colour.RED, Row("ann", "SECRET"), decimal.Decimal(1), {3, 1}]),
+        | st.sampled_from(
+            [2**100, 2**5000, *SUBCLASSED, Colour.RED, Row("ann", "SECRET"), decimal.Decimal(1), {3, 1}]
+        ),
         lambda inner: st.lists(inner) | st.dictionaries(st.text() | st.integers(), inner),
     )
 )
 def test_a_list_is_copied_as_a_tuple_is(value):
-    assert to_json(plain([value])) == to_json(plain((value,)))
+    assert repr(plain([value])) == repr(plain((value,)))
+
+
+def test_a_cycle_costs_no_more_memory_than_its_content():
+    value = {"text": "x" * 200_000}
+    value["self"] = value
+    plain({})
+    tracemalloc.start()
+    copy, peak = plain(value), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (copy["self"], peak < 200_000) == ("dict", True)
 
 
 @pytest.mark.parametrize("depth", [100, 10_000])

@@ -9,13 +9,16 @@ import threading
 from contextlib import aclosing
 
 import pytest
+from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.config import get_config
 from langgraph.types import Command, interrupt
 
 import graphwire
 from graphwire import BadInput, Done, NotFound, NotPending, SetupError, Stage, ThreadBusy, Wire
 from graphwire.events import check_events
+from graphwire.runs import in_process
 from graphwire.runs.history import read_events
 from graphwire.testing import Reply, ScriptedModel
 from tests.support import lab
@@ -209,14 +212,31 @@ print(next(event.type for event in iter(events.__next__, None) if event.type == 
     assert (done.returncode, done.stdout, done.stderr) == (0, b"token\n", b"")
 
 
-def test_a_stream_that_the_collector_closes_on_the_graphs_own_thread_frees_its_thread():
-    dropped = threading.Event()
-    wire = Wire(
-        talker(Reply([lambda: dropped.wait(30), gc.collect, *["word ", 0.01] * 9000])), store="memory"
-    )
+def drop_in_a_cycle(wire):
     cycle = [wire.stream(HI, thread="t")]
     next(cycle[0])
     cycle.append(cycle)
-    del cycle
+
+
+def test_a_stream_that_the_collector_closes_on_the_graphs_own_thread_frees_its_thread():
+    dropped = threading.Event()
+    reply = Reply([lambda: dropped.wait(30), gc.collect, *["word ", 0.01] * 9000])
+    wire = Wire(talker(reply), store="memory")
+    drop_in_a_cycle(wire)
     dropped.set()
     wait_until(lambda: wire.store.thread("t").ending == "cancelled")
+
+
+def test_a_stream_that_the_collector_closes_under_a_lock_frees_its_thread():
+    wire = Wire(talker(Reply("word " * 9000, delay=0.01)), store="memory")
+    drop_in_a_cycle(wire)
+    with in_process._graph_threads._lock:
+        gc.collect()
+    wait_until(lambda: wire.store.thread("t").ending == "cancelled")
+
+
+def test_inside_a_runnable_the_graph_gets_its_configurable():
+    seen = []
+    wire = Wire(lab.one_node(lambda state: seen.append(get_config()["configurable"].get("tenant"))))
+    RunnableLambda(lambda _: list(wire.stream(HI))).invoke(None, {"configurable": {"tenant": "acme"}})
+    assert seen == ["acme"]

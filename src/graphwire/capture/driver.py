@@ -121,8 +121,9 @@ class Driver:
     def _options(self, config: RunnableConfig, context: Any) -> dict[str, Any]:
         self._handler.tee_next_writer = self._raw
         ours: RunnableConfig = {"callbacks": [self._handler]}
+        must_merge = config.get("callbacks") or internals.in_runnable()
         return {
-            "config": merge_configs(config, ours) if config.get("callbacks") else config | ours,
+            "config": merge_configs(config, ours) if must_merge else config | ours,
             "context": context,
             "stream_mode": _RAW_MODES if self._raw else _MODES,
             "subgraphs": self._raw,

@@ -157,6 +157,10 @@ def unsupported(what: str) -> UnsupportedVersion:
     )
 
 
+def in_runnable() -> bool:
+    return var_child_runnable_config.get() is not None
+
+
 def ambient_callbacks() -> Any:
     """The callback manager of the runnable that the caller is in, if there is one."""
     config = var_child_runnable_config.get()

@@ -34,21 +34,22 @@ def clean_text(text: str) -> str:
 def plain(value: object) -> Any:
     """A deep copy made of JSON's types. An unknown object, a cycle or a deeper level is its type's name."""
     if type(value) is dict or type(value) is list:
-        # A value that comes back equal was plain already, and the trip is three times as fast as the walk.
+        # What comes back equal was plain already, and the trip through C is twice as fast as the walk.
         with suppress(Exception):
-            if (copy := _shallow_json().decode(msgspec.json.encode(value))) == value:
+            (copy,) = msgspec.json.decode(msgspec.json.encode(msgspec.convert([value], _shallow_json())))
+            if copy == value:
                 return copy
     return _plain(value, set())
 
 
 @cache
-def _shallow_json() -> msgspec.json.Decoder[Any]:
-    """Refuses what is deeper than most data. It doubles in size with each level, so it stops early."""
+def _shallow_json() -> type[msgspec.Struct]:
+    """Refuses cycles and objects. The type doubles with each level, and as a struct it is compiled once."""
     scalar: Any = bool | _Int64 | float | str | None
     kind = scalar
     for _ in range(_USUAL_DEPTH):
         kind = scalar | GenericAlias(list, kind) | GenericAlias(dict, (str, kind))
-    return msgspec.json.Decoder(kind)
+    return msgspec.defstruct("ShallowJson", [("value", kind)], array_like=True)
 
 
 def map_text(value: Any, rewrite: Callable[[str], str]) -> Any:

@@ -1,5 +1,6 @@
 """Runs that belong to the loop which reads them: leaving that loop ends the run."""
 
+import _thread
 import asyncio
 import contextvars
 import sys
@@ -12,6 +13,7 @@ from queue import Empty, SimpleQueue
 from graphwire.capture import checkpoints
 from graphwire.errors import StoreUnavailable, ThreadBusy
 from graphwire.events import Event, Terminal
+from graphwire.runs import collector
 from graphwire.runs.claims import Admission, admit
 from graphwire.runs.feed import PrivateFeed
 from graphwire.runs.pool import ElasticPool
@@ -22,11 +24,11 @@ from graphwire.runs.runner import Order, Runner
 _LOOP_TURNS_TO_CLOSE = 3
 # A new thread costs a fifth of what a short run adds, so a busy process hands one from run to run.
 _graph_threads = ElasticPool(sys.maxsize, "graphwire-run", linger=0.05)
-_inside: contextvars.ContextVar[Recording | None] = contextvars.ContextVar("graphwire_run", default=None)
 
 
 def stream(runner: Runner, order: Order) -> Generator[Event, None, None]:
     """The graph has a thread of its own, so events arrive while a node works. The reader does the storing."""
+    collector.watch()
     urgent: SimpleQueue[None] = SimpleQueue()
     admission = admit(runner.store, runner.claim_for(order), order.request)
     assert isinstance(admission, Admission)
@@ -44,13 +46,13 @@ def stream(runner: Runner, order: Order) -> Generator[Event, None, None]:
         except GeneratorExit:
             if sys.is_finalizing():  # the graph's thread will never run again
                 ending.pop_all()
-            elif _inside.get() is recording:  # the collector closed it there, and it cannot wait for itself
-                _graph_threads.submit(ending.pop_all().close)
+            elif collector.is_running():
+                # It may have cut into the graph's own thread, or into any lock. `Thread.start` takes one too.
+                _thread.start_new_thread(ending.pop_all().close, ())
             raise
 
 
 def _run(runner: Runner, recording: Recording) -> None:
-    _inside.set(recording)
     runner.guard_writes(recording.id)
     recording.execution.run()
 

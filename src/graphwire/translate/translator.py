@@ -108,7 +108,8 @@ class Translator:
                     self._bubbles.retract(bubble)
 
     def draws(self, node: Scope) -> Sequence[Draw]:
-        work = self._tasks.at(node)
+        """It is called without the lock. With earlier draws no node is deferred, so it only reads."""
+        work = self._tasks.at(node) if self._draws else None
         return self._draws.get(work.id, ()) if work else ()
 
     def feed(self, signal: Signal) -> None:
