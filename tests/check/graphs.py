@@ -69,8 +69,8 @@ def answer_elsewhere():
 
 def silent(fixed=False):
     def search(state):
-        for page in range(20):
-            time.sleep(0.05)
+        for page in range(40):
+            time.sleep(0.1)
             if fixed:
                 stage("search", "running", f"Page {page}")
 
@@ -142,10 +142,10 @@ def random_id_in_text(fixed=False):
 
 def blocking(fixed=False):
     async def fetch(state):
-        await asyncio.sleep(0.8) if fixed else time.sleep(0.8)
+        await asyncio.sleep(0.8) if fixed else time.sleep(2.5)
 
     async def innocent(state):
-        await asyncio.sleep(0.9)
+        await asyncio.sleep(0.9 if fixed else 2.6)
 
     return graph(("work", graph(innocent, ("slow_fetch", fetch), parallel=True)), speaker(tagged(ANSWER)))
 
@@ -154,7 +154,7 @@ def crunching(fixed=False):
     """One call that never lets go of the GIL, and is as long on a fast machine as on a slow one."""
     began = time.process_time()
     sum(range(10**6))
-    size = 1 if fixed else int(10**6 / (time.process_time() - began))
+    size = 1 if fixed else int(2 * 10**6 / (time.process_time() - began))
 
     async def crunch(state):
         sum(range(size))

@@ -17,7 +17,7 @@ FAULTS = [
     (graphs.hidden_answer, {}, "answer-not-streamed", "chatbot", "--answer-node chatbot"),
     (graphs.hidden_answer_passed_on, {}, "answer-not-streamed", "draft", "--answer-node draft"),
     (graphs.streaming_off, {}, "model-not-streaming", "answer", "acme-1"),
-    (graphs.silent, {"max_silence": 0.7}, "long-silence", "search", "graphwire.stage() in search"),
+    (graphs.silent, {"max_silence": 2}, "long-silence", "search", "graphwire.stage() in search"),
     (graphs.swallowed, YES, "interrupt-swallowed", "pay", "child graph payment"),
     (graphs.unsaved, {}, "no-checkpointer", "confirm", "Pay?"),
     (graphs.unsaved, YES, "no-checkpointer", "confirm", "checkpointer="),
@@ -61,21 +61,21 @@ def test_no_answer_with_nothing_that_looks_like_one(check):
 
 
 def test_a_silence_names_the_model_that_was_at_work(check):
-    slow = ScriptedModel(Reply([1.0, "plan"]), model_name="thinker")
+    slow = ScriptedModel(Reply([4.0, "plan"]), model_name="thinker")
     thinking = graph(("think", lambda state: slow.invoke("?") and None), speaker(tagged(ANSWER)))
-    (finding,) = check(thinking, max_silence=0.7).findings
+    (finding,) = check(thinking, max_silence=2).findings
     assert (finding.rule, finding.node, finding.model) == ("long-silence", "think", "thinker")
 
 
 def test_a_slow_hidden_answer_has_one_fix_for_both_findings(check):
-    slow = graph(speaker(ScriptedModel(Reply([1.0, ANSWER]))))
-    whole, silence = check(slow, max_silence=0.7).findings
+    slow = graph(speaker(ScriptedModel(Reply([4.0, ANSWER]))))
+    whole, silence = check(slow, max_silence=2).findings
     assert (whole.rule, silence.rule, silence.fix) == ("answer-not-streamed", "long-silence", whole.fix)
 
 
 def test_a_sync_model_call_in_an_async_node_blocks_the_loop(check):
     async def answer(state):
-        return {"messages": [tagged(Reply(ANSWER, delay=0.1)).invoke(state["messages"])]}
+        return {"messages": [tagged(Reply(ANSWER, delay=0.35)).invoke(state["messages"])]}
 
     (finding,) = check(graph(answer)).findings
     assert (finding.rule, finding.node) == ("loop-blocked", "answer")

@@ -72,7 +72,7 @@ def unchecked(report):
 def test_stock_nginx_is_clean_and_keeps_no_thread(deploy):
     url = deploy(heartbeat=1)
     result = graphwire(
-        "check", "--url", url, "3", "--header", "Authorization: Bearer ann", "--heartbeat", "1"
+        "check", "--url", url, "6", "--header", "Authorization: Bearer ann", "--heartbeat", "2"
     )
     assert result.returncode == 0, result.stdout + result.stderr
     assert "First token" in result.stdout

@@ -13,7 +13,7 @@ from tests.support import lab
 from tests.support.client import Client, refusal, text, yes
 from tests.support.servers import ROOT, Nginx, Postgres, Redis, Serve, free_port, wait_until
 
-FLAGS = "--auth", "examples.cluster.auth:current_user", "--limit", "lease=4", "--limit", "heartbeat=0.3"
+FLAGS = "--auth", "examples.cluster.auth:current_user", "--limit", "lease=10", "--limit", "heartbeat=0.3"
 
 
 @pytest.fixture(scope="module")

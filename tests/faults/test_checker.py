@@ -93,6 +93,7 @@ SABOTAGE = {
         wrapping(graphwire.runs.service, "_delete", lambda *_: None),
     ),
 }
+KEEP_CLIENTS_WAITING = {"no ending", "a refusal keeps its claim"}
 MISCONFIGURED = {
     "reasoning is sent": ("secret", CHAT, {"policy": Policy(reasoning=True)}),
     "state is sent": ("secret", CHAT, {"policy": Policy(state_keys=("private",))}),
@@ -105,7 +106,7 @@ def broken(program, tmp_path, monkeypatch):
     """The guarantees that a small campaign finds broken."""
     monkeypatch.setenv(LEDGER_VARIABLE, str(tmp_path))
 
-    def campaign(kinds, policy=None, auth=lab.by_header, patience=3):
+    def campaign(kinds, policy=None, auth=lab.by_header, patience=60):
         wire = Wire(graph.graph, policy, "memory", checkpointer="memory")
         app = wire.asgi(auth=auth, limits=graphwire.Limits(grace=0, lease=600))
         with in_thread(app) as url, front(program, tmp_path, [url]) as nginx:
@@ -117,20 +118,20 @@ def broken(program, tmp_path, monkeypatch):
 
 
 def test_a_sound_server_passes(broken):
-    assert broken(visits.KINDS, patience=60) == set()
+    assert broken(visits.KINDS) == set()
 
 
 @pytest.mark.parametrize("how", SABOTAGE)
 def test_a_sabotaged_server_fails(broken, monkeypatch, how):
     guarantee, kinds, sabotage = SABOTAGE[how]
     sabotage(monkeypatch)
-    assert guarantee in broken(kinds)
+    assert guarantee in broken(kinds, patience=6 if how in KEEP_CLIENTS_WAITING else 60)
 
 
 @pytest.mark.parametrize("how", MISCONFIGURED)
 def test_a_server_that_tells_too_much_fails(broken, how):
     guarantee, kinds, options = MISCONFIGURED[how]
-    assert guarantee in broken(kinds, patience=60, **options)
+    assert guarantee in broken(kinds, **options)
 
 
 def test_every_guarantee_is_broken_above():

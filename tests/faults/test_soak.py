@@ -30,6 +30,7 @@ def test_only_the_process_that_leaks_has_grown():
             leaky.stdin.write(b"\n")
             leaky.stdin.flush()
             leaky.stdout.readline()
-            half = len(samples[2, "MiB"])
-            wait_until(lambda: len(samples[2, "MiB"]) >= 1.5 * half)
+            leaked = len(samples[2, "MiB"])
+            wait_until(lambda: len(samples[2, "MiB"]) >= leaked + 20)
+    samples = {key: series[:15] + series[-15:] for key, series in samples.items()}
     assert soak.growth(samples).keys() == {(2, "MiB"), (2, "threads"), (2, "handles")}

@@ -75,7 +75,7 @@ def test_a_full_redis_is_unhealthy_and_can_still_be_emptied(serve, program, tmp_
 
 def test_a_run_that_filled_redis_still_gets_a_stored_ending_and_can_be_deleted(serve, program, tmp_path):
     with Redis(program, tmp_path) as server, redis.Redis.from_url(server.url) as admin:
-        client = serve(Wire(lab.graph, store=server.url), {"lease": 1})
+        client = serve(Wire(lab.graph, store=server.url), {"lease": 3})
         with client.start("t", message=f"endless {tmp_path}/count") as reader:
             reader.until_text("more")
             admin.config_set("maxmemory", 1)

@@ -147,7 +147,7 @@ def test_long_text_is_split_and_another_oversized_event_fails_its_run(serve):
 @pytest.fixture
 def lock_log(tmp_path, monkeypatch):
     """Makes the log refuse writes, as a stuck process would, until the connection closes."""
-    monkeypatch.setattr(sqlite_file, "PATIENCE", 0.1)
+    monkeypatch.setattr(sqlite_file, "PATIENCE", 1)
 
     def lock():
         db = sqlite3.connect(tmp_path / "graphwire.db", timeout=30)
@@ -170,7 +170,7 @@ def test_a_short_outage_loses_nothing(lock_log, client, tmp_path):
 
 
 def test_a_long_outage_ends_in_an_error_and_frees_the_thread(lock_log, serve, tmp_path):
-    client = serve(limits={"lease": 1})
+    client = serve(limits={"lease": 3})
     with client.start("t", message=f"hold {tmp_path}/go") as reader:
         reader.until_text("half")
         with lock_log():

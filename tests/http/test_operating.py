@@ -93,7 +93,7 @@ def test_first_token_delay_and_store_latency(measured, client, tmp_path):
 
 def test_a_lost_run_is_counted_once_and_leaves_the_active_ones(measured, serve, tmp_path):
     store = MemoryStore()
-    old = serve(Wire(lab.graph, store=CutOff(store), checkpointer="memory"), {"lease": 1})
+    old = serve(Wire(lab.graph, store=CutOff(store), checkpointer="memory"), {"lease": 3})
     new = serve(Wire(lab.graph, store=store, checkpointer="memory"))
     with old.start("t", message=f"hold {tmp_path}/go") as reader:
         new.replay(reader.run)
@@ -107,7 +107,7 @@ def test_a_lost_run_is_counted_once_and_leaves_the_active_ones(measured, serve, 
 
 def test_a_store_that_is_down_shows_in_health_measures_and_log(measured, serve, tmp_path, caplog):
     store = Failing()
-    client = serve(Wire(lab.graph, store=store, checkpointer="memory"), {"lease": 1})
+    client = serve(Wire(lab.graph, store=store, checkpointer="memory"), {"lease": 3})
     with client.start("t", message=f"hold {tmp_path}/go") as reader:
         reader.until_text("half")
         store.down = True

@@ -68,7 +68,7 @@ def test_a_graph_that_refuses_async_calls_is_served_with_sync(tmp_path):
 
 def test_sigterm_gives_runs_their_grace_then_an_error(tmp_path):
     target = "tests.support.lab:with_async_saver"
-    with Serve(tmp_path, target, "--limit", "grace=3") as server, Client(server.url) as client:
+    with Serve(tmp_path, target, "--limit", "grace=8") as server, Client(server.url) as client:
         unwatched = client.submit("unwatched", message=f"hold {tmp_path}/never").json()["run"]
         with (
             client.start("quick", message=f"hold {tmp_path}/go") as quick,

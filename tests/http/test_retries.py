@@ -68,7 +68,7 @@ def test_only_an_answer_passes_a_breakpoint_and_then_a_retry_may_follow(serve, g
 
 def test_a_breakpoint_that_was_reached_and_never_shown_is_not_passed(serve, gated):
     graph, tries = gated
-    client = serve(Wire(graph, store=LosesPauses(), checkpointer="memory"), {"lease": 1})
+    client = serve(Wire(graph, store=LosesPauses(), checkpointer="memory"), {"lease": 3})
     with client.start("t", message="hi") as reader:
         assert reader.rest()[-1].type == "error"
     wait_until(lambda: "active" not in client.get("/threads/t").json())

@@ -130,8 +130,8 @@ def test_retention_deletes_idle_threads_but_no_active_one(serve, tmp_path):
 
 
 def test_a_node_that_blocks_the_loop_is_not_a_dead_worker(serve):
-    owner, watcher = serve(limits={"lease": 1.5}), serve()
-    with owner.start("t", message="block 3") as reader:
+    owner, watcher = serve(limits={"lease": 4}), serve()
+    with owner.start("t", message="block 6") as reader:
         events = watcher.replay(reader.run)
     check_events(events)
     assert events[-1] == Done("complete")

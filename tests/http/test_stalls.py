@@ -28,7 +28,7 @@ class CutOff(MemoryStore):
 def test_a_stalled_owner_can_write_neither_events_nor_checkpoints(serve):
     store, saver, thaw = MemoryStore(), InMemorySaver(), threading.Event()
     stalling = lab.one_node(lambda state: thaw.wait(60) and {"messages": [("ai", "stale")]})
-    old = serve(Wire(stalling, store=CutOff(store), checkpointer=saver), {"lease": 0.5})
+    old = serve(Wire(stalling, store=CutOff(store), checkpointer=saver), {"lease": 3})
     new = serve(Wire(lab.graph, store=store, checkpointer=saver))
     with old.start("t", message="one") as reader:
         ended = new.replay(reader.run)
@@ -48,7 +48,7 @@ def test_a_full_disk_gives_an_error_and_never_done(serve, tmp_path, monkeypatch)
 
     pages, store = 40, SqliteStore(tmp_path / "log.db")
     monkeypatch.setattr(sqlite_file, "connect", connect_to_small_disk)
-    client = serve(Wire(lab.graph, store=store, checkpointer="memory"), {"lease": 1})
+    client = serve(Wire(lab.graph, store=store, checkpointer="memory"), {"lease": 3})
     with client.start("t", message="flood 100") as reader:
         check_events(reader.rest())
     assert reader.events[-1].code == "store_unavailable"

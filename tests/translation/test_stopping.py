@@ -102,27 +102,35 @@ async def test_astream_leaves_no_task(how):
 
 
 def test_no_later_node_starts(io, library):
-    ran, left = [], threading.Event()
+    ran, seen, left = [], threading.Event(), threading.Event()
 
     async def first(state):
         graphwire.stage("first", "running")
-        await io.sleep(0.3)
+        await io.until(seen)
+        await io.sleep(1.5)  # it cannot be told of the stop without being stopped
         left.set()
 
-    leave_at(library(io.graph(first, ("second", ran.append))), lambda event: event.type == "stage")
+    def leaves(event):
+        return event.type == "stage" and not seen.set()
+
+    leave_at(library(io.graph(first, ("second", ran.append))), leaves)
     assert io.asynchronous or settles(left.is_set)
     assert ran == []
 
 
 @pytest.mark.parametrize("kind", ["create_agent", "one ToolNode"])
 def test_after_a_cancel_in_a_tool_batch_the_next_turn_works_and_finished_results_are_kept(io, library, kind):
+    quick_is_done = threading.Event()
+
     @io.tool
     async def quick():
+        quick_is_done.set()
         return "the finding"
 
     @io.tool
     async def slow():
-        await io.sleep(0.2)  # so that the quick one is committed
+        await io.until(quick_is_done)
+        await io.sleep(0.5)  # so that it is committed
         for step in itertools.count():
             graphwire.stage("slow", str(step))
             await io.sleep(0.01)
@@ -148,15 +156,17 @@ def test_after_a_cancel_in_a_tool_batch_the_next_turn_works_and_finished_results
 def test_a_cancelled_tool_batch_can_be_continued_and_commits_no_result_that_a_wrapper_would_change(
     library, scrubs
 ):
-    first = iter([True])
+    first, quick_is_done = iter([True]), threading.Event()
 
     def quick():
         """Finishes."""
+        quick_is_done.set()
         return "RAW"
 
     def slow():
         """Goes on until it is stopped, the first time."""
-        time.sleep(0.2)
+        quick_is_done.wait(PATIENCE)
+        time.sleep(0.5)
         for step in itertools.count() if next(first, False) else ():
             graphwire.stage("slow", str(step))
             time.sleep(0.01)
