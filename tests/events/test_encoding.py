@@ -136,9 +136,7 @@ def test_encoding_never_raises(value):
         | st.floats()
         | st.text(st.characters())
         | st.binary()
-        | st.sampled_from(
-            [2**100, 2**5000, *SUBCLASSED, Colour.RED, Row("ann", "SECRET"), decimal.Decimal(1), {3, 1}]
-        ),
+        | st.sampled_from(NEARLY_PLAIN),
         lambda inner: st.lists(inner) | st.dictionaries(st.text() | st.integers(), inner),
     )
 )

@@ -150,6 +150,8 @@ class Driver:
             if not self._opened:
                 # An input that writes nothing is not followed by a `values` part.
                 self._values(self._handler.first_input or {} if self._has_state else {})
+            if update is None and self._has_state:
+                continue
             several = self._has_state and isinstance(update, list) and "__root__" not in self._graph.channels
             for each in update if several else [update]:
                 self._transcript.update(node, content.as_fields(each), cached="__metadata__" in updates)

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import AsyncGenerator, Generator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from graphwire.capture import checkpoints
@@ -32,24 +32,19 @@ def stream(runner: Runner, order: Order) -> Generator[Event, None, None]:
     urgent: SimpleQueue[None] = SimpleQueue()
     admission = admit(runner.store, runner.claim_for(order), order.request)
     assert isinstance(admission, Admission)
-    with ExitStack() as ending:
-        ending.callback(_let_go, runner, admission.claim.run)
-        recording, first = _begin(runner, order, admission, urgent)
-        running = _graph_threads.submit(contextvars.copy_context().run, _run, runner, recording)
-        ending.callback(_end, runner, recording, running)
-        try:
-            yield from first
-            while not recording.over:
-                with suppress(Empty):
-                    urgent.get(timeout=DELAY)
-                yield from _read(runner, recording)
-        except GeneratorExit:
-            if sys.is_finalizing():  # the graph's thread will never run again
-                ending.pop_all()
-            elif collector.is_running():
-                # It may have cut into the graph's own thread, or into any lock. `Thread.start` takes one too.
-                _thread.start_new_thread(ending.pop_all().close, ())
-            raise
+    recording, first, running = _begin(runner, order, admission, urgent)
+    try:
+        yield from first
+        while not recording.over:
+            with suppress(Empty):
+                urgent.get(timeout=DELAY)
+            yield from _read(runner, recording)
+    finally:
+        if collector.is_running():
+            # It may have cut into the graph's own thread, or into any lock. `Thread.start` takes one too.
+            _thread.start_new_thread(_end, (runner, recording, running))
+        elif not sys.is_finalizing():  # or the graph's thread will never run again
+            _end(runner, recording, running)
 
 
 def _run(runner: Runner, recording: Recording) -> None:
@@ -65,13 +60,19 @@ def _let_go(runner: Runner, run: str) -> None:
 
 def _begin(
     runner: Runner, order: Order, admission: Admission, urgent: SimpleQueue[None]
-) -> tuple[Recording, Sequence[Event]]:
+) -> tuple[Recording, Sequence[Event], Future[None]]:
     try:
         checkpoints.perform(runner.take_up(admission))
         recording = runner.record(order, admission, lambda now: urgent.put(None) if now else None)
         recording.execution.prepare()
-        return recording, runner.open(runner.store, recording).events
+        first = runner.open(runner.store, recording).events
+        return (
+            recording,
+            first,
+            _graph_threads.submit(contextvars.copy_context().run, _run, runner, recording),
+        )
     except BaseException:
+        _let_go(runner, admission.claim.run)
         with suppress(StoreUnavailable):
             runner.store.release(admission.claim.run)
         raise
@@ -96,12 +97,15 @@ def _flush(runner: Runner, recording: Recording) -> Sequence[Event]:
 def _end(runner: Runner, recording: Recording, running: Future[None]) -> None:
     if left_early := not recording.over:
         recording.stop()
-    running.result()
+    try:
+        running.result()
+        while not recording.over:
+            if not _flush(runner, recording):
+                time.sleep(DELAY)
+    finally:
+        _let_go(runner, recording.id)
     if left_early:
         _graph_threads.retire()
-    while not recording.over:
-        if not _flush(runner, recording):
-            time.sleep(DELAY)
 
 
 async def astream(runner: Runner, order: Order) -> AsyncGenerator[Event, None]:

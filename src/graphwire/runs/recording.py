@@ -18,6 +18,7 @@ from graphwire.runs.execution import Execution
 from graphwire.runs.feed import Chunk
 from graphwire.runs.oversize import fit
 from graphwire.store import Append, Ending, Store, WouldBlock, frames
+from graphwire.translate.memory import Note, encode_note
 
 DELAY = 0.04
 """The longest that text waits for more text."""
@@ -55,7 +56,7 @@ class Recording:
         self._user, self._opening = admission.claim.user, admission.opening
         self._patience, self._event_bytes = patience, event_bytes
         self._open = OpenParts(admission.past.events if admission.past else ())
-        self._notes: list[str] = []
+        self._notes: list[Note] = []
         self._unsent: Append | None = None
         self._events: list[Event] = []
         self._ahead: list[Event] = []
@@ -117,10 +118,10 @@ class Recording:
         opening = None
         if not self.length:
             opening = replace(self._opening, title=_title(events[0]))
+        ending = _ending(events[-1])
         notes, self._notes, self._events = self._notes, [], events
-        return Append(
-            self.id, self.length, self.length + len(events), data, notes, opening, _ending(events[-1])
-        )
+        kept = [] if ending == "complete" else list(map(encode_note, notes))
+        return Append(self.id, self.length, self.length + len(events), data, kept, opening, ending)
 
     def _fit(self, events: list[Event], limit: int) -> list[Event]:
         fitted: list[Event] = []
@@ -152,7 +153,7 @@ class Recording:
         return self._give_up(self._failure("store_unavailable", "The run could not be saved.", outcome))
 
     def _stored(self, append: Append) -> Chunk:
-        for event in self._events:
+        for event in () if append.ending else self._events:
             self._open.see(event)
         self._unsent = self._failing_since = None
         self.length, self.over = append.last, append.ending is not None

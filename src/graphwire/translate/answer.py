@@ -68,7 +68,8 @@ class Answers:
                 self._commit(bubble, said)
             elif said.new and said.text.strip():
                 unshown.append(said)
-        self._take_back(left.removed, unshown)
+        if left.removed:
+            self._take_back(left.removed, unshown)
         if work.scope.shape.agent == "create_agent" and left.said:
             self._drop_rejected(work)
         if unshown and self._shows_returns(work):

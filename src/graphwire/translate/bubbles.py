@@ -44,6 +44,10 @@ class Bubbles:
         self._by_task: defaultdict[str | None, dict[str, Bubble]] = defaultdict(dict)
         self._by_source: dict[str, Bubble] = {}
         self._doomed: defaultdict[str | None, list[Bubble]] = defaultdict(list)
+        if memory.events:
+            self._restore(memory)
+
+    def _restore(self, memory: Memory) -> None:
         notes = {note.id: note for note in memory.notes(MessageNote)}
         for view in memory.turn.messages:
             bubble = Bubble(view.id, view.role, view.task, text=view.text)

@@ -69,6 +69,10 @@ class Cards:
         self._written_by: defaultdict[str, list[Card]] = defaultdict(list)
         self._held: defaultdict[str, list[Card]] = defaultdict(list)
         """Both by task."""
+        if memory.events:
+            self._restore(memory)
+
+    def _restore(self, memory: Memory) -> None:
         parents = {task.id: task.task or "" for task in memory.turn.tasks}
         ran = {event.id for event in memory.events if isinstance(event, Tool) and event.status == "running"}
         for view in memory.turn.tools:
@@ -108,6 +112,8 @@ class Cards:
         return card.status == "preparing" and self._policy.shows_tool(card.name) and not filtered
 
     def call_ended(self, speech: Speech, calls: Sequence[ToolCall]) -> None:
+        if not calls and speech not in self._drafts:
+            return
         drafts = {draft.id: draft for draft in self._drafts.pop(speech, {}).values() if draft.named}
         for call in calls:
             draft = drafts.pop(call.id, None)

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from graphwire.events import Event, OpenParts, Reasoning, Token, Tool, merge_text
 from graphwire.events.values import clean_text
 from graphwire.translate.diagnostics import Observer
-from graphwire.translate.memory import Memory, Note, encode_note
+from graphwire.translate.memory import Memory, Note
 from graphwire.translate.redaction import Redactor
 
 
 class Batch(NamedTuple):
     events: list[Event]
-    notes: list[str]
+    notes: list[Note]
 
 
 class Outbox:
@@ -26,7 +26,7 @@ class Outbox:
         self.open = OpenParts(memory.events)
         self.observer = observer
         self.redactor = Redactor(redact) if redact else None
-        self._notes: list[str] = []
+        self._notes: list[Note] = []
 
     def emit(self, event: Event) -> None:
         for each in self.redactor.filter(event) if self.redactor else (event,):
@@ -36,7 +36,7 @@ class Outbox:
                 self.observer(each)
 
     def note(self, note: Note) -> None:
-        self._notes.append(encode_note(note))
+        self._notes.append(note)
 
     def drain(self) -> Batch:
         events = merge_text(self.events) if len(self.events) > 1 else self.events

@@ -28,6 +28,8 @@ class SharedState:
             self.send_changes()
 
     def send_changes(self) -> None:
+        if not self._policy.state_keys:
+            return
         listed = self._listed()
         changed = {
             key: value for key, value in listed.items() if key not in self._known or self._known[key] != value

@@ -56,14 +56,21 @@ class Tasks:
         self._outbox, self._closing = outbox, closing
         self._root: Work | None = None
         self._by_scope: dict[Scope, Work] = {}
-        self._unfinished = {task.id: task.status for task in memory.turn.tasks if task.status != "done"}
+        self._unfinished: dict[str, str] = {}
         self._announced: defaultdict[str | None, dict[str, None]] = defaultdict(dict)
-        for task in memory.turn.tasks:
-            self._announced[task.task][task.id] = None
-        self._orphans: defaultdict[str, list[str]] = defaultdict(list)
-        self._hints = {note.hint: note.task for note in memory.notes(TaskNote)}
+        self._orphans: dict[str, list[str]] = {}
+        self._hints: dict[str, str] = {}
         self._may_defer = not (memory.events or outbox.observer)
         self._deferred: dict[str, Scope] = {}
+        if memory.events:
+            self._restore(memory)
+
+    def _restore(self, memory: Memory) -> None:
+        self._hints = {note.hint: note.task for note in memory.notes(TaskNote)}
+        for task in memory.turn.tasks:
+            self._announced[task.task][task.id] = None
+            if task.status != "done":
+                self._unfinished[task.id] = task.status
 
     def at(self, scope: Scope) -> Work | None:
         """The task that is working in a scope. None once it has ended, as after a timeout."""
@@ -118,7 +125,7 @@ class Tasks:
         """After `update_state`, a node that was left unfinished runs again under a new LangGraph id."""
         for task in memory.turn.tasks:
             if task.task is None and task.status != "done":
-                self._orphans[task.name].append(task.id)
+                self._orphans.setdefault(task.name, []).append(task.id)
 
     def _node_id(self, parent: Work, scope: Scope, tool: str | None) -> str:
         if parent is not self._root:
@@ -185,7 +192,7 @@ class Tasks:
 
     def settle_failures(self) -> None:
         """The run did not fail, so whatever failed in its last step was recovered."""
-        if self._root:
+        if self._root and self._root.unsettled:
             self._root.unsettled = [work for work in self._root.unsettled if work.outcome == "failed"]
             self._settle_before(self._root, sys.maxsize)
 

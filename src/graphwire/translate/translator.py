@@ -145,6 +145,14 @@ class Translator:
                     observer(StateRecord(signal.values, signal.first))
                 self._answers.stepped(signal)
                 self._state.step(signal)
+            case CallStarted():
+                self._call_started(signal.call)
+            case CallEnded() if speech := self._speeches.pop(signal.call, None):
+                self._call_ended(speech, signal)
+            case Opened() if self._memory.anchors is None:
+                self.outbox.note(TurnNote(list(signal.anchors)))
+            case Finished():
+                self._finished(signal)
             case Thought() if speech := self._speeches.get(signal.call):
                 speech.thought(signal.text)
             case Fragments() if speech := self._speeches.get(signal.call):
@@ -152,25 +160,17 @@ class Translator:
             case Wrote() if work := self._tasks.at(signal.scope):
                 card = self._cards.of(signal.scope)
                 self._progress.write(signal, work, card.id if card else None)
-            case CallStarted():
-                self._call_started(signal.call)
-            case CallEnded() if speech := self._speeches.pop(signal.call, None):
-                self._call_ended(speech, signal)
             case Discarded():
                 for call in signal.calls:
                     self._bubbles.doom(digest(call.id))
             case Drew() if work := self._tasks.at(signal.scope):
                 self.outbox.note(DrawNote(work.id, signal.draw))
-            case Opened() if self._memory.anchors is None:
-                self.outbox.note(TurnNote(list(signal.anchors)))
             case Swallowed():
                 node = next(scope.name for scope in signal.scope.lineage() if scope.kind == "node")
                 child = self._tasks.at(signal.scope)
                 self._observe(SwallowedRecord(node, signal.scope.name, child.id if child else None))
             case RawPart():
                 self._observe(signal)
-            case Finished():
-                self._finished(signal)
             case Aborted():
                 self.abort(signal.failure)
 
