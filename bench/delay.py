@@ -5,7 +5,7 @@ import os
 import tempfile
 from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import replace
-from statistics import median
+from statistics import median, median_high
 
 import psutil
 
@@ -131,7 +131,11 @@ def _search(plan, server):
     load.warm_up(server, Work(job))
 
     def holds(streams):
-        tried[streams] = percentile(_paced(server, Work(job, streams, spread=plan.size(2, 0))).later, 99)
+        work = Work(job, streams, spread=plan.size(2, 0))
+        late = [percentile(_paced(server, work).later, 99) for _ in range(2)]
+        if min(late) <= LIMIT < max(late):  # one stall of the machine should not decide it
+            late.append(percentile(_paced(server, work).later, 99))
+        tried[streams] = median_high(late)
         return tried[streams] <= LIMIT
 
     low, high = 0, plan.size(_FIRST_GUESS)
