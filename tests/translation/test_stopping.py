@@ -69,6 +69,14 @@ def test_stream_leaves_no_thread():
     assert set(threading.enumerate()) <= before
 
 
+def test_stream_leaves_no_thread_when_the_graph_was_ahead_of_its_reader():
+    io, before = IO(False), set(threading.enumerate())
+    for event in graphwire.Wire(io.graph(io.speaker("a", tagged("Hi")))).stream({"messages": ["Hi"]}):
+        if event.type == "done":
+            break
+    assert set(threading.enumerate()) <= before
+
+
 @pytest.mark.parametrize("how", ["break", "aclose", "cancel"])
 async def test_astream_leaves_no_task(how):
     io, made, speaking = IO(True), [], asyncio.Event()

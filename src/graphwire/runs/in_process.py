@@ -33,18 +33,20 @@ def stream(runner: Runner, order: Order) -> Generator[Event, None, None]:
     admission = admit(runner.store, runner.claim_for(order), order.request)
     assert isinstance(admission, Admission)
     recording, first, running = _begin(runner, order, admission, urgent)
+    left_early = True
     try:
         yield from first
         while not recording.over:
             with suppress(Empty):
                 urgent.get(timeout=DELAY)
             yield from _read(runner, recording)
+        left_early = False
     finally:
         if collector.is_running():
             # It may have cut into the graph's own thread, or into any lock. `Thread.start` takes one too.
-            _thread.start_new_thread(_end, (runner, recording, running))
+            _thread.start_new_thread(_end, (runner, recording, running, left_early))
         elif not sys.is_finalizing():  # or the graph's thread will never run again
-            _end(runner, recording, running)
+            _end(runner, recording, running, left_early)
 
 
 def _run(runner: Runner, recording: Recording) -> None:
@@ -94,8 +96,8 @@ def _flush(runner: Runner, recording: Recording) -> Sequence[Event]:
     return chunk.events if chunk else ()
 
 
-def _end(runner: Runner, recording: Recording, running: Future[None]) -> None:
-    if left_early := not recording.over:
+def _end(runner: Runner, recording: Recording, running: Future[None], left_early: bool) -> None:
+    if not recording.over:
         recording.stop()
     try:
         running.result()
