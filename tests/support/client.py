@@ -50,7 +50,10 @@ class Reader:
 
 class Client(httpx.Client):
     def __init__(self, url, user="ann"):
-        super().__init__(base_url=url, headers={"x-user": user}, timeout=60, trust_env=False, verify=False)
+        limits = httpx.Limits(keepalive_expiry=2)  # well before `serve` closes an idle connection
+        super().__init__(
+            base_url=url, headers={"x-user": user}, timeout=60, trust_env=False, verify=False, limits=limits
+        )
 
     @contextmanager
     def _reader(self, method, path, **options):

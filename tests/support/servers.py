@@ -191,7 +191,9 @@ class Serve(Process):
 @contextmanager
 def in_thread(app, **options):
     """Serves an ASGI app with uvicorn in this process, and gives its URL."""
-    config = uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=1, **options)
+    # By default, a slow client could reuse a connection just as the server closes it for being idle.
+    timeouts = {"timeout_graceful_shutdown": 1, "timeout_keep_alive": 600}
+    config = uvicorn.Config(app, log_config=None, ws="none", **timeouts, **options)
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0), backlog=2048) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
