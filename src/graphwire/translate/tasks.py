@@ -84,12 +84,13 @@ class Tasks:
     def defer(self, node: Scope) -> bool:
         """Most nodes show nothing. One that repeats no earlier work is entered when first asked for."""
         root = self._root
-        if self._may_defer and root and node.parent is root.scope and not root.children:
-            self._deferred[node.slot] = node
-            return True
-        if self._deferred and root and node.parent is root.scope:
+        if not (self._may_defer and root and node.parent is root.scope):
+            return False
+        if root.children:
             self._deferred.pop(node.slot, None)  # an attempt that timed out
-        return False
+            return False
+        self._deferred[node.slot] = node
+        return True
 
     def drop_deferred(self, scope: Scope) -> bool:
         return self._deferred.get(scope.slot) is scope and bool(self._deferred.pop(scope.slot))

@@ -141,8 +141,7 @@ class Translator:
             case Left():
                 self._left(signal)
             case Stepped():
-                if observer := self.outbox.observer:
-                    observer(StateRecord(signal.values, signal.first))
+                self._observe(StateRecord(signal.values, signal.first))
                 self._answers.stepped(signal)
                 self._state.step(signal)
             case CallStarted():
